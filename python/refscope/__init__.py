@@ -1,0 +1,1 @@
+"""Explains CPython's reference counts."""

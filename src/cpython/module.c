@@ -1,0 +1,84 @@
+#include "cpython/module.h"
+
+#include "base/array.h"
+
+static PyObject *error_class;
+
+PyObject *
+text_from_output(const Output *output)
+{
+    return PyUnicode_DecodeUTF8(output->bytes, (Py_ssize_t)output->length, "backslashreplace");
+}
+
+PyObject *
+raise_error(const Error *error)
+{
+    if (error->kind == ERROR_MEMORY) {
+        return PyErr_NoMemory();
+    }
+    PyObject *message = PyUnicode_DecodeFSDefault(error->message);
+    if (message == NULL) {
+        return NULL;
+    }
+    bool from_system = error->kind == ERROR_SYSTEM;
+    PyObject *arguments = from_system ? Py_BuildValue("(iN)", error->system_code, message)
+                                      : Py_BuildValue("(N)", message);
+    if (arguments != NULL) {
+        PyErr_SetObject(from_system ? PyExc_OSError : error_class, arguments);
+        Py_DECREF(arguments);
+    }
+    return NULL;
+}
+
+bool
+require_known_interpreter(Error *error)
+{
+#if defined(Py_GIL_DISABLED)
+    return FAIL(error, ERROR_UNSUPPORTED,
+                "a free-threaded CPython splits each count between threads, which refscope "
+                "cannot follow; use a build with the GIL");
+#elif !KNOWN_INTERPRETER
+    return FAIL(error, ERROR_UNSUPPORTED,
+                "refscope does not know the structures of this build of CPython " PY_VERSION
+                "; use a regular build of 3.11 to 3.15");
+#else
+    if (PyInterpreterState_Get() != PyInterpreterState_Main()) {
+        return FAIL(error, ERROR_UNSUPPORTED, "refscope works in the main interpreter only");
+    }
+    return true;
+#endif
+}
+
+static int
+add_error_class(PyObject *module)
+{
+    if (error_class == NULL) {
+        error_class = PyErr_NewExceptionWithDoc(
+            "refscope.Error", "refscope could not do the job. The message says why.", NULL, NULL);
+    }
+    return PyModule_AddObjectRef(module, "Error", error_class);
+}
+
+static PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "refscope._native",
+    .m_doc = "The C core of refscope.",
+    .m_size = -1,
+};
+
+PyMODINIT_FUNC
+PyInit__native(void)
+{
+    static int (*const parts[])(PyObject *) = {
+        add_error_class,
+        add_object_graph,
+        add_tracing,
+    };
+    PyObject *module = PyModule_Create(&definition);
+    for (size_t index = 0; module != NULL && index < LENGTH_OF(parts); index++) {
+        if (parts[index](module) < 0) {
+            Py_CLEAR(module);
+        }
+    }
+    return module;
+}

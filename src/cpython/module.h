@@ -1,0 +1,21 @@
+/* The extension module, refscope._native: what its parts share, and how each joins it. */
+#pragma once
+
+#include "cpython/python.h"
+
+#include "base/output.h"
+
+/* Raises `error` as refscope.Error, OSError or MemoryError, and returns NULL. */
+PyObject *raise_error(const Error *error);
+
+/* Fails, with the reason, unless this is the main interpreter of a build that refscope knows. */
+bool require_known_interpreter(Error *error);
+
+/* What an output has collected, as a str. */
+PyObject *text_from_output(const Output *output);
+
+/* Each part adds its functions and types, and returns 0, or -1 with an exception set. */
+int add_snapshots(PyObject *module);
+int add_run_hooks(PyObject *module);
+int add_object_graph(PyObject *module);
+int add_tracing(PyObject *module);
