@@ -42,3 +42,19 @@ format_row_count(const Snapshot *snapshot, Table table)
     };
     return counts[table];
 }
+
+/* One chain of multiplications would be the slowest part of loading, so four run side by side. */
+uint64_t
+format_checksum(uint64_t checksum, const char *block, size_t length)
+{
+    uint64_t lanes[4] = {1, 2, 3, 4};
+    for (; length >= sizeof lanes; block += sizeof lanes, length -= sizeof lanes) {
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < LENGTH_OF(lanes); lane++) {
+            uint64_t word;
+            memcpy(&word, block + lane * sizeof word, sizeof word);
+            lanes[lane] = hash_word(lanes[lane], word);
+        }
+    }
+    return hash_bytes(hash_bytes(checksum, lanes, sizeof lanes), block, length);
+}

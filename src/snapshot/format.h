@@ -20,6 +20,10 @@ enum {
     TAG_SIZE = 4,
     /* The checksum is a hash chained over blocks of this size. */
     CHECKSUM_BLOCK_SIZE = 64 << 10,
+    /* How many of a column's numbers are packed or unpacked at once. */
+    BATCH_ROWS = 1024,
+    /* With a word of slack, so that a number is moved whole and then cut to its width. */
+    BATCH_SIZE = (BATCH_ROWS + 1) * sizeof(uint64_t),
 };
 
 typedef enum {
@@ -46,3 +50,6 @@ enum {
 void format_list_columns(const Snapshot *snapshot, Column columns[COLUMN_COUNT]);
 
 size_t format_row_count(const Snapshot *snapshot, Table table);
+
+/* Folds one more block, which only at the end of a file may be short, into a checksum. */
+uint64_t format_checksum(uint64_t checksum, const char *block, size_t length);

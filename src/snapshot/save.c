@@ -12,35 +12,38 @@ typedef struct {
     bool failed;
     uint64_t checksum;
     size_t length;
-    char *block; /* with a word of slack, so that a number is stored whole and then cut to width */
+    char *block;
+    char *batch;
 } Writer;
 
 static void
-write_block(Writer *writer, size_t length)
+write_block(Writer *writer)
 {
-    writer->checksum = hash_bytes(writer->checksum, writer->block, length);
-    writer->failed =
-        writer->failed || !new_file_write(&writer->file, writer->block, length, writer->error);
-    writer->length -= length;
-    memmove(writer->block, writer->block + length, writer->length);
+    writer->checksum = format_checksum(writer->checksum, writer->block, writer->length);
+    writer->failed = writer->failed ||
+                     !new_file_write(&writer->file, writer->block, writer->length, writer->error);
+    writer->length = 0;
 }
 
-static inline void
-write_number(Writer *writer, uint64_t value, size_t width)
+/* A full block waits for the next byte, so the last one is never empty. */
+static void
+write_bytes(Writer *writer, const void *bytes, size_t length)
 {
-    memcpy(writer->block + writer->length, &value, sizeof value);
-    writer->length += width;
-    if (writer->length >= CHECKSUM_BLOCK_SIZE) {
-        write_block(writer, CHECKSUM_BLOCK_SIZE);
+    for (size_t done = 0; done < length;) {
+        if (writer->length == CHECKSUM_BLOCK_SIZE) {
+            write_block(writer);
+        }
+        size_t part = SMALLER(length - done, CHECKSUM_BLOCK_SIZE - writer->length);
+        memcpy(writer->block + writer->length, (const char *)bytes + done, part);
+        writer->length += part;
+        done += part;
     }
 }
 
 static void
-write_bytes(Writer *writer, const void *bytes, size_t length)
+write_number(Writer *writer, uint64_t value, size_t width)
 {
-    for (size_t index = 0; index < length; index++) {
-        write_number(writer, ((const uint8_t *)bytes)[index], 1);
-    }
+    write_bytes(writer, &value, width);
 }
 
 static void
@@ -75,8 +78,14 @@ write_column(Writer *writer, Column column, size_t row_count)
     size_t width = sizeof bits - (size_t)__builtin_clzll(bits) / 8;
     begin_section(writer, column.tag, 1 + row_count * width);
     write_number(writer, width, 1);
-    for (size_t row = 0; row < row_count; row++) {
-        write_number(writer, column_item(&column, row), width);
+    char *batch = writer->batch;
+    for (size_t first = 0; first < row_count && !writer->failed; first += BATCH_ROWS) {
+        size_t count = SMALLER(row_count - first, BATCH_ROWS);
+        for (size_t index = 0; index < count; index++) {
+            uint64_t item = column_item(&column, first + index);
+            memcpy(batch + index * width, &item, sizeof item);
+        }
+        write_bytes(writer, batch, count * width);
     }
 }
 
@@ -109,18 +118,17 @@ write_snapshot(Writer *writer, const Snapshot *snapshot)
     }
 
     begin_section(writer, TAG_END, sizeof writer->checksum);
-    if (writer->length > 0) {
-        write_block(writer, writer->length);
-    }
+    write_block(writer);
     write_number(writer, writer->checksum, sizeof writer->checksum);
-    write_block(writer, writer->length);
+    write_block(writer);
 }
 
 bool
 snapshot_save(const Snapshot *snapshot, const char *path, Error *error)
 {
     Writer writer = {.error = error};
-    writer.block = ALLOCATE(snapshot->arena, char, CHECKSUM_BLOCK_SIZE + sizeof(uint64_t));
+    writer.block = ALLOCATE(snapshot->arena, char, CHECKSUM_BLOCK_SIZE + BATCH_SIZE);
+    writer.batch = writer.block + CHECKSUM_BLOCK_SIZE;
     bool saved = new_file_open(&writer.file, path, error);
     if (saved) {
         write_snapshot(&writer, snapshot);
