@@ -42,6 +42,11 @@ require_known_interpreter(Error *error)
                 "refscope does not know the structures of this build of CPython " PY_VERSION
                 "; use a regular build of 3.11 to 3.15");
 #else
+    if (Py_Version != PY_VERSION_HEX) { /* internal structures change in patch releases too */
+        return FAIL(error, ERROR_UNSUPPORTED,
+                    "refscope was built for CPython " PY_VERSION ", which this is not; reinstall "
+                    "it with pip's --force-reinstall --no-cache-dir");
+    }
     if (PyInterpreterState_Get() != PyInterpreterState_Main()) {
         return FAIL(error, ERROR_UNSUPPORTED, "refscope works in the main interpreter only");
     }
