@@ -52,15 +52,10 @@ take_frame(struct _Unwind_Context *context, void *argument)
     return _URC_NO_REASON;
 }
 
-__attribute__((noinline)) size_t
-unwind(const ucontext_t *registers, NativeFrame *frames, size_t capacity)
+size_t
+unwind_from(uintptr_t address, NativeFrame *frames, size_t capacity)
 {
-    Walk walk = {
-        .first_address = registers ? registers_instruction_pointer(registers)
-                                   : (uintptr_t)__builtin_return_address(0),
-        .frames = frames,
-        .capacity = capacity,
-    };
+    Walk walk = {address, frames, .capacity = capacity};
     _Unwind_Backtrace(take_frame, &walk);
     return walk.count;
 }
@@ -68,8 +63,7 @@ unwind(const ucontext_t *registers, NativeFrame *frames, size_t capacity)
 void
 unwind_prepare(void)
 {
-    NativeFrame frame;
-    unwind(NULL, &frame, 1);
+    unwind_from((uintptr_t)__builtin_return_address(0), NULL, 0);
 }
 
 /* A call leaves its return address just below the CFA. Each match vouches for the next frame, so

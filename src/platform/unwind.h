@@ -17,12 +17,12 @@ typedef struct {
 /* Does libgcc's one-time setup, which a signal handler must not. watch_claim() calls it. */
 void unwind_prepare(void);
 
-/* Fills `frames`, innermost first, and returns how many. In a signal handler, pass the interrupted
- * registers to start there; pass NULL to start at the caller. */
-size_t unwind(const ucontext_t *registers, NativeFrame *frames, size_t capacity);
+/* Fills `frames`, innermost first, and returns how many. It starts at the frame that is at
+ * `address`: a trap's instruction pointer, or the return address of a function that is running. */
+size_t unwind_from(uintptr_t address, NativeFrame *frames, size_t capacity);
 
 /* Whether an earlier result is this thread's stack again, given that it was taken with the same
- * instruction and stack pointers. It reads one word a frame, a hundredth of unwinding's cost. */
+ * instruction and stack pointers. It reads one word a frame. */
 bool unwind_is_current(const NativeFrame *frames, size_t count);
 
 uintptr_t registers_instruction_pointer(const ucontext_t *registers);

@@ -18,9 +18,8 @@ static struct sigaction program_action;
 /* The thread that may touch the above, or 0. A signal handler cannot wait for a mutex. */
 static _Atomic uint32_t owner;
 
-/* Returns false if this thread had the lock already. Pass the result to unlock(). */
-static bool
-lock(void)
+bool
+watch_lock(void)
 {
     uint32_t self = thread_id();
     for (uint32_t holder = 0; !atomic_compare_exchange_strong(&owner, &holder, self); holder = 0) {
@@ -32,8 +31,8 @@ lock(void)
     return true;
 }
 
-static void
-unlock(bool taken)
+void
+watch_unlock(bool taken)
 {
     if (taken) {
         owner = 0;
@@ -108,9 +107,9 @@ on_signal(int number, siginfo_t *signal, void *registers)
         return;
     }
     int saved_errno = errno;
-    if (lock()) {
+    if (watch_lock()) {
         call_watches(with_twins(slots), registers);
-        unlock(true);
+        watch_unlock(true);
     }
     errno = saved_errno;
 }
@@ -176,6 +175,14 @@ prepare_process(void)
     unwind_prepare();
 }
 
+void
+watch_explain_shortage(Error *error)
+{
+    error_set(
+        error, ERROR_UNSUPPORTED,
+        "the CPU has four watchpoints and all are in use; trace at most four objects at a time");
+}
+
 static bool
 occupy_slot(Watch *watch, Error *error)
 {
@@ -184,9 +191,8 @@ occupy_slot(Watch *watch, Error *error)
         slot++;
     }
     if (slot == MOST_WATCHES) {
-        return FAIL(error, ERROR_UNSUPPORTED,
-                    "the CPU has four watchpoints and all are in use; trace at most four objects "
-                    "at a time");
+        watch_explain_shortage(error);
+        return false;
     }
     if (!backend->open(slot, error)) {
         return false;
@@ -213,9 +219,9 @@ fires(Watch *watch, Error *error)
     watch->on_trap = ignore_trap;
     sigset_t mask = signal_unblock(backend->signal);
     watch_aim(watch, WATCH_WRITES, (uintptr_t)&probe);
-    unlock(true);
+    watch_unlock(true);
     probe++;
-    lock();
+    watch_lock();
     watch_aim(watch, WATCH_NOTHING, 0);
     signal_restore_mask(&mask);
     watch->on_trap = original.on_trap;
@@ -304,33 +310,33 @@ watch_claim(Watch *watch, Error *error)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare_process);
     watch->claimed = false;
-    bool taken = lock();
+    bool taken = watch_lock();
     bool claimed = backend ? occupy_slot(watch, error) : start_any_backend(watch, error);
-    unlock(taken);
+    watch_unlock(taken);
     return claimed;
 }
 
 bool
 watch_aim(Watch *watch, WatchKind kind, uintptr_t address)
 {
-    bool taken = lock();
+    bool taken = watch_lock();
     WatchTarget target = {kind, kind == WATCH_NOTHING ? 0 : address};
     bool unchanged = target.kind == watch->target.kind && target.address == watch->target.address;
     bool aimed = watch->claimed && (unchanged || backend->aim(watch->slot, target));
     watch->target = aimed ? target : (WatchTarget){WATCH_NOTHING};
-    unlock(taken);
+    watch_unlock(taken);
     return aimed;
 }
 
 void
 watch_release(Watch *watch)
 {
-    bool taken = lock();
+    bool taken = watch_lock();
     if (watch->claimed) {
         vacate_slot(watch);
         stop_backend_if_idle();
     }
-    unlock(taken);
+    watch_unlock(taken);
 }
 
 const char *
@@ -359,21 +365,21 @@ switch_registers(bool on)
 void
 watch_lend_signal(void)
 {
-    bool taken = lock();
+    bool taken = watch_lock();
     if (backend != NULL) {
         switch_registers(false);
         return_signal();
     }
-    unlock(taken);
+    watch_unlock(taken);
 }
 
 void
 watch_retake_signal(void)
 {
-    bool taken = lock();
+    bool taken = watch_lock();
     if (!watch_has_signal()) {
         take_signal();
         switch_registers(true);
     }
-    unlock(taken);
+    watch_unlock(taken);
 }

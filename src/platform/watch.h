@@ -50,12 +50,20 @@ typedef struct {
 /* Takes a register, aimed at nothing. The error says what to change. Not for use in a callback. */
 bool watch_claim(Watch *watch, Error *error);
 
+/* The error that a fifth claim gets. */
+void watch_explain_shortage(Error *error);
+
 /* Takes effect in every thread, present and future. A callback may call it, for any watch. Returns
  * false if the watch is not claimed or the kernel refuses the address. */
 bool watch_aim(Watch *watch, WatchKind kind, uintptr_t address);
 
 /* Accepts a watch that is not claimed. Not for use in a callback. */
 void watch_release(Watch *watch);
+
+/* Holds off other threads' callbacks, to change what they read. Pass on the result, which is false
+ * where the calls nest. This thread must hit no watch in between. */
+bool watch_lock(void);
+void watch_unlock(bool taken);
 
 /* "perf_event_open" or "ptrace" while any watch is claimed, and otherwise NULL. */
 const char *watch_method(void);

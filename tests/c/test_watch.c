@@ -38,7 +38,7 @@ static void
 break_at_return(void *context, const Trap *trap)
 {
     (void)context;
-    depth = unwind(trap->registers, frames, DEPTH);
+    depth = unwind_from(registers_instruction_pointer(trap->registers), frames, DEPTH);
     CHECK(depth > 2 && unwind_is_current(frames, depth));
     CHECK(watch_aim(&returns, WATCH_EXECUTION, frames[1].address));
 }

@@ -1,0 +1,148 @@
+#include "cpython/tracing/transcript.h"
+
+#include "platform/watch.h"
+#include "report/text.h"
+
+/* A line editor may have the terminal in raw mode, where a newline does not return. */
+static void
+write_to_stderr(const Transcript *transcript, const char *bytes, size_t length)
+{
+    const char *end = bytes + length, *newline;
+    while (transcript->is_raw_terminal && (newline = memchr(bytes, '\n', (size_t)(end - bytes)))) {
+        fwrite(bytes, 1, (size_t)(newline - bytes), stderr);
+        fputs("\r\n", stderr);
+        bytes = newline + 1;
+    }
+    fwrite(bytes, 1, (size_t)(end - bytes), stderr);
+    fflush(stderr);
+}
+
+static ssize_t
+write_bytes(void *context, const char *bytes, size_t length)
+{
+    Transcript *transcript = context;
+    if (transcript->path == NULL) {
+        write_to_stderr(transcript, bytes, length);
+    }
+    else if (!transcript->failed) {
+        transcript->failed =
+            !new_file_write(&transcript->file, bytes, length, &transcript->failure);
+    }
+    return (ssize_t)length;
+}
+
+bool
+transcript_prepare(Transcript *transcript, Error *error)
+{
+    transcript->stream =
+        fopencookie(transcript, "w", (cookie_io_functions_t){.write = write_bytes});
+    if (transcript->stream == NULL) {
+        return FAIL(error, ERROR_MEMORY, "out of memory");
+    }
+    setvbuf(transcript->stream, NULL, _IONBF, 0);
+    return true;
+}
+
+static void
+explain_absence(const Transcript *transcript)
+{
+    Error note;
+    if (transcript->matches == 0) {
+        error_set(&note, ERROR_INPUT, "nothing to trace: the program made no %s",
+                  transcript->wanted);
+    }
+    else {
+        error_set(&note, ERROR_INPUT, "nothing to trace: --nth is %s, but the program made only %s",
+                  grouped((int64_t)transcript->nth).text,
+                  grouped((int64_t)transcript->matches).text);
+    }
+    output_error_line(&note);
+}
+
+typedef struct {
+    Transcript *transcript;
+    bool to_the_end;
+    Output output;
+} Writing;
+
+static bool
+write_part(void *context, Error *error)
+{
+    Writing *writing = context;
+    Transcript *transcript = writing->transcript;
+    TraceLog *log = transcript->log;
+    Output *output = &writing->output;
+    output->arena = arena_new(NULL);
+    output->stream = transcript->stream;
+    output->colour = transcript->path == NULL && stream_wants_colour(stderr);
+    trace_log_symbolise(log);
+    if (transcript->json) {
+        report_trace_json(output, log, transcript->style);
+        return output_flush(output, error);
+    }
+    report_trace_events(output, log, transcript->events_written, transcript->style);
+    transcript->events_written = transcript->path ? 0 : log->events.count;
+    if (writing->to_the_end) {
+        report_trace_ending(output, log, transcript->style);
+    }
+    return output_flush(output, error);
+}
+
+static void
+write_out(Transcript *transcript, bool to_the_end)
+{
+    Writing writing = {transcript, to_the_end};
+    bool taken = watch_lock();
+    transcript->failed |= !arena_protect(write_part, &writing, &transcript->failure);
+    watch_unlock(taken);
+    arena_destroy(writing.output.arena);
+}
+
+void
+transcript_catch_up(Transcript *transcript)
+{
+    if (transcript->path == NULL && !transcript->json &&
+        transcript->events_written < transcript->log->events.count) {
+        transcript->is_raw_terminal = stream_is_terminal(stderr);
+        write_out(transcript, false);
+        transcript->is_raw_terminal = false;
+    }
+}
+
+static bool
+write_file(Transcript *transcript)
+{
+    if (!new_file_open(&transcript->file, transcript->path, &transcript->failure)) {
+        return false;
+    }
+    write_out(transcript, true);
+    if (transcript->failed) {
+        new_file_discard(&transcript->file);
+        return false;
+    }
+    return new_file_commit(&transcript->file, &transcript->failure);
+}
+
+void
+transcript_finish(Transcript *transcript)
+{
+    uint64_t event_count = transcript->log->events.count + transcript->log->dropped;
+    if (transcript->has_ended && transcript->events_at_ending == event_count) {
+        return;
+    }
+    transcript->has_ended = true;
+    transcript->events_at_ending = event_count;
+    transcript->failed = false;
+    if (transcript->path == NULL) {
+        write_out(transcript, true);
+    }
+    else {
+        transcript->failed = !write_file(transcript);
+    }
+    if (transcript->failed) {
+        output_error_line(&transcript->failure);
+    }
+    if (transcript->log->subjects.count == 0) {
+        explain_absence(transcript);
+    }
+}
