@@ -37,7 +37,7 @@ sanitize: $(VENV)/build.installed
 	$(call c-tests,build/sanitize,-DREFSCOPE_SANITIZE=ON)
 
 lint: $(VENV)/test.installed $(VENV)/lint.installed
-	clang-format --dry-run --Werror $(C_FILES)
+	@clang-format --dry-run --Werror $(C_FILES)
 	ruff check
 	ruff format --check
 	mypy
@@ -46,7 +46,7 @@ lint: $(VENV)/test.installed $(VENV)/lint.installed
 	echo $(filter %.c,$(C_FILES)) | xargs -n 4 -P 2 clang-tidy --quiet -p build/lint
 
 format: $(VENV)/lint.installed
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 	ruff check --fix-only --quiet
 	ruff format --quiet
 

@@ -31,21 +31,25 @@ output_make_room(Output *output, size_t length)
     }
 }
 
+/* In place: building the digits elsewhere and copying them stalls on store forwarding. */
 void
 output_integer(Output *output, int64_t value)
 {
-    char digits[sizeof "-9223372036854775808"];
-    char *end = digits + sizeof digits;
-    char *start = end;
+    const size_t longest = sizeof "-9223372036854775808";
+    if (longest >= output->capacity - output->length) {
+        output_make_room(output, longest);
+    }
     uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    output->bytes[output->length] = '-';
+    output->length += (value < 0) + 1;
+    for (uint64_t power = 10; power <= rest; power *= 10) {
+        output->length++;
+    }
+    char *digit = output->bytes + output->length;
     do {
-        *--start = (char)('0' + rest % 10);
+        *--digit = (char)('0' + rest % 10);
         rest /= 10;
     } while (rest > 0);
-    if (value < 0) {
-        *--start = '-';
-    }
-    output_bytes(output, start, (size_t)(end - start));
 }
 
 void

@@ -63,6 +63,19 @@ bytearray_storage(PyObject *array)
 #endif
 }
 
+/* The objects inside the structure in which io.StringIO gathers text; NULL for each that it lacks.
+ * That is two lists of pieces on 3.11, then a writer, and from 3.14 a pointer to a writer. */
+static inline void
+string_accumulator_parts(void *const words[2], PyObject *parts[2])
+{
+#if PYTHON_AT_LEAST(14)
+    parts[0] = words[0] ? *(PyObject **)words[0] : NULL;
+#else
+    parts[0] = words[0];
+#endif
+    parts[1] = PYTHON_AT_LEAST(12) ? NULL : words[1];
+}
+
 /* Points `*first` at the copies of its fields that a code object has cached, and counts them. */
 static inline size_t
 code_cached_objects(PyCodeObject *code, PyObject ***first)
@@ -170,16 +183,6 @@ type_tables(PyInterpreterState *interpreter, PyTypeObject *type)
 
 /* ---- The interpreter ---- */
 
-static inline PyObject *
-interpreter_modules(PyInterpreterState *interpreter)
-{
-#if PYTHON_AT_LEAST(12)
-    return interpreter->imports.modules;
-#else
-    return interpreter->modules;
-#endif
-}
-
 /* NULL on 3.11, which keeps the table in a static variable. */
 static inline PyObject *
 interpreter_interned_strings(PyInterpreterState *interpreter)
@@ -210,6 +213,58 @@ collector_generation(PyInterpreterState *interpreter, int generation)
     return generation == 0 ? &interpreter->gc.young : &interpreter->gc.old[generation - 1];
 #else
     return &interpreter->gc.generations[generation];
+#endif
+}
+
+/* Fields that moved. */
+#if PYTHON_AT_LEAST(13)
+#  define CODEC_FIELD(interpreter, name) (interpreter)->codecs.name
+#else
+#  define CODEC_FIELD(interpreter, name) (interpreter)->codec_##name
+#endif
+#if PYTHON_AT_LEAST(12)
+#  define IMPORT_FIELD(interpreter, name) (interpreter)->imports.name
+#  define SYS_COPY(interpreter) (interpreter)->sysdict_copy
+#else
+#  define IMPORT_FIELD(interpreter, name) (interpreter)->name
+#  define SYS_COPY(interpreter) NULL
+#endif
+
+/* Calls `take` with each function and argument that atexit holds. */
+static inline void
+visit_exit_callbacks(PyInterpreterState *interpreter, void (*take)(void *, PyObject *),
+                     void *context)
+{
+#if PYTHON_AT_LEAST(14)
+    take(context, interpreter->atexit.callbacks);
+#else
+    for (int index = 0; index < interpreter->atexit.ncallbacks; index++) {
+        if (interpreter->atexit.callbacks[index] != NULL) {
+            take(context, interpreter->atexit.callbacks[index]->func);
+            take(context, interpreter->atexit.callbacks[index]->args);
+            take(context, interpreter->atexit.callbacks[index]->kwargs);
+        }
+    }
+#endif
+}
+
+/* The ast module's state is nothing but owned pointers, from its first type to its end. */
+static inline size_t
+interpreter_ast_objects(PyInterpreterState *interpreter, PyObject ***first)
+{
+    *first = &interpreter->ast.AST_type;
+    return (size_t)((PyObject **)(&interpreter->ast + 1) - *first);
+}
+
+/* NULL on 3.11, which keeps them in a static variable. */
+static inline PyObject *
+signal_handler_of(int number)
+{
+#if PYTHON_AT_LEAST(12)
+    return *(PyObject **)&_PyRuntime.signals.handlers[number].func;
+#else
+    (void)number;
+    return NULL;
 #endif
 }
 

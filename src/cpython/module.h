@@ -5,6 +5,9 @@
 
 #include "base/output.h"
 
+/* refscope.Error, borrowed. */
+PyObject *error_class(void);
+
 /* Raises `error` as refscope.Error, OSError or MemoryError, and returns NULL. */
 PyObject *raise_error(const Error *error);
 
@@ -19,3 +22,5 @@ int add_snapshots(PyObject *module);
 int add_run_hooks(PyObject *module);
 int add_object_graph(PyObject *module);
 int add_tracing(PyObject *module);
+int add_leaks(PyObject *module);
+int add_dump(PyObject *module);

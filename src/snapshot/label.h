@@ -79,3 +79,9 @@ label_operand(Label label)
 {
     return label & LABEL_LAST_POSITION;
 }
+
+static inline const char *
+strength_name(Strength strength)
+{
+    return strength == STRENGTH_OWNED ? "owned" : strength == STRENGTH_WEAK ? "weak" : "borrowed";
+}

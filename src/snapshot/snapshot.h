@@ -50,6 +50,9 @@ typedef enum {
     ROLE_COUNT,
 } Role;
 
+/* The type name of the root whose one reference leads to the dict of imported modules. */
+#define MODULES_ROOT_NAME "sys.modules"
+
 typedef struct {
     Name name; /* module.QualName, bare for builtins. For a named root, what kind of root it is */
     Role role;
