@@ -1,0 +1,129 @@
+#include "analysis/overview.h"
+
+#include "analysis/hotspots.h"
+
+enum {
+    LEAST_PILE = 2,
+    LEAST_PERCENT = 1,
+    MOST_DESCENTS = 3,
+};
+
+typedef struct {
+    Heap *heap;
+    Arena *arena;
+    Shapes *shapes;
+    Weight *weights;
+    bool *is_wanted; /* per shape, by the entry being made */
+    bool *is_used;   /* by any entry */
+} Picker;
+
+static Node
+example_of(const Picker *picker, uint32_t shape)
+{
+    return picker->shapes->all.items[shape].step.object;
+}
+
+/* One class of the user's, piled up in two places, is one entry with two holders. */
+static int64_t
+want_with_its_kind(Picker *picker, const ShapeList *hotspots, uint32_t shape)
+{
+    const Snapshot *snapshot = picker->heap->snapshot;
+    Node example = example_of(picker, shape);
+    picker->is_wanted[shape] = true;
+    ARRAY_EACH (other, hotspots) {
+        picker->is_wanted[*other] |=
+            is_user_instance(snapshot, example) && !picker->shapes->all.items[*other].is_garbage &&
+            snapshot->type_indexes[example_of(picker, *other)] == snapshot->type_indexes[example];
+    }
+    return picker->weights[shape].total;
+}
+
+static Entry
+explain_wanted(Picker *picker, uint32_t shape)
+{
+    const Snapshot *snapshot = picker->heap->snapshot;
+    Entry entry = {.type = snapshot_type_name(snapshot, example_of(picker, shape))};
+    for (Node object = 0; object < snapshot->object_count; object++) {
+        if (picker->is_wanted[shape_of(picker->shapes, object)] &&
+            snapshot_is_counted(snapshot, object) && shape_counts_object(picker->shapes, object)) {
+            ARRAY_PUSH(picker->arena, &entry.objects, object);
+        }
+    }
+    for (size_t index = 0; index < picker->shapes->all.count; index++) {
+        picker->is_used[index] |= picker->is_wanted[index];
+        picker->is_wanted[index] = false;
+    }
+    entry.why = analyse_why(picker->heap, picker->arena, &entry.objects);
+    return entry;
+}
+
+/* A shape weighs all that its paths lead to. If most of that has other holders too, freeing these
+ * objects would not help, and the entry belongs further down. */
+static Entry
+make_entry(Picker *picker, const ShapeList *hotspots, uint32_t shape)
+{
+    for (int descents = 0;; descents++) {
+        int64_t expected = want_with_its_kind(picker, hotspots, shape);
+        Entry entry = explain_wanted(picker, shape);
+        shape = picker->weights[shape].heavy_child;
+        if ((int64_t)entry.why.retained >= expected / 2 || shape == NO_SHAPE ||
+            descents == MOST_DESCENTS) {
+            return entry;
+        }
+    }
+}
+
+static int
+by_retained(const void *left, const void *right)
+{
+    const Entry *first = left, *second = right;
+    return first->why.retained != second->why.retained
+               ? COMPARE(second->why.retained, first->why.retained)
+               : strcmp(first->type, second->type);
+}
+
+static void
+add_entries(Overview *overview, Heap *heap, Arena *arena, size_t most_entries)
+{
+    Arena *scratch = arena_new(arena);
+    Picker picker = {heap, arena, shapes_new(heap, scratch, heap_paths(heap), FOLD_EARLY)};
+    picker.weights = shapes_weigh(picker.shapes);
+    picker.is_wanted = ALLOCATE(scratch, bool, picker.shapes->all.count);
+    picker.is_used = ALLOCATE(scratch, bool, picker.shapes->all.count);
+    int64_t least_bytes =
+        (int64_t)(overview->totals.bytes - overview->garbage_bytes) / 100 * LEAST_PERCENT;
+    ShapeList hotspots =
+        find_hotspots(picker.shapes, picker.weights, LEAST_PILE, LARGER(least_bytes, 1));
+    ARRAY_EACH (shape, &hotspots) {
+        if (picker.is_used[*shape] || picker.shapes->all.items[*shape].is_garbage) {
+            continue;
+        }
+        if (overview->entries.count == most_entries) {
+            overview->more_entries++;
+            continue;
+        }
+        Entry entry = make_entry(&picker, &hotspots, *shape);
+        ARRAY_PUSH(arena, &overview->entries, entry);
+    }
+    ARRAY_SORT(&overview->entries, by_retained);
+    arena_destroy(scratch);
+}
+
+Overview
+analyse_overview(Heap *heap, Arena *arena, size_t most_entries)
+{
+    const Snapshot *snapshot = heap->snapshot;
+    Overview overview = {.totals = *heap_totals(heap), .audit = analyse_audit(heap, arena)};
+    for (Node object = 0; object < snapshot->object_count; object++) {
+        overview.frozen += snapshot_tracking(snapshot, object) == FROZEN;
+        if (snapshot_is_counted(snapshot, object) && !heap_is_alive(heap, object)) {
+            overview.garbage_objects++;
+            overview.garbage_bytes += snapshot->sizes[object];
+        }
+    }
+    add_entries(&overview, heap, arena, most_entries);
+    if (overview.garbage_objects > 0) {
+        overview.garbage = analyse_cycles(heap, arena, CYCLES_GARBAGE);
+    }
+    return overview;
+}

@@ -1,0 +1,171 @@
+#include "analysis/shapes.h"
+
+enum {
+    /* How many steps to the same type a path may hold. Dicts nest in any program; a class that
+     * turns up a third time is a linked structure. */
+    EARLY_INSTANCE_LIMIT = 2,
+    EARLY_OTHER_LIMIT = 6,
+    LATE_LIMIT = 12,
+    LONGEST_LOOK_BACK = 128,
+};
+
+Shapes *
+shapes_new(Heap *heap, Arena *arena, const Search *search, Folding folding)
+{
+    Shapes *shapes = ALLOCATE(arena, Shapes, 1);
+    *shapes = (Shapes){.heap = heap, .arena = arena, .search = search, .folding = folding};
+    shapes->known = ALLOCATE(arena, uint32_t, heap->snapshot->object_count);
+    shapes->step_numbers = shapes->by_parent_and_step = (Map){.arena = arena};
+    return shapes;
+}
+
+static uint32_t
+fold_limit(const Shapes *shapes, Node object)
+{
+    Role role = snapshot_role(shapes->heap->snapshot, object);
+    if (shapes->folding == FOLD_LATE) {
+        return LATE_LIMIT;
+    }
+    return role == ROLE_INSTANCE || role == ROLE_EXCEPTION ? EARLY_INSTANCE_LIMIT
+                                                           : EARLY_OTHER_LIMIT;
+}
+
+/* The shape that a further step to `object` folds back onto, or NO_SHAPE. */
+static uint32_t
+find_fold(const Shapes *shapes, uint32_t shape, Node object)
+{
+    const Snapshot *snapshot = shapes->heap->snapshot;
+    uint32_t nearest = NO_SHAPE, met = 0;
+    for (int looked = 0; shape != NO_SHAPE && looked < LONGEST_LOOK_BACK; looked++) {
+        const Shape *earlier = &shapes->all.items[shape];
+        if (snapshot_type(snapshot, earlier->step.object)->name ==
+                snapshot_type(snapshot, object)->name &&
+            met++ == 0) {
+            nearest = shape;
+        }
+        shape = earlier->parent;
+    }
+    return met >= fold_limit(shapes, object) ? nearest : NO_SHAPE;
+}
+
+static uint32_t
+add_shape(Shapes *shapes, Shape shape)
+{
+    uint32_t fold = find_fold(shapes, shape.parent, shape.step.object);
+    if (fold != NO_SHAPE) {
+        shapes->has_folded = shapes->all.items[fold].step.repeats = true;
+        return fold;
+    }
+    ARRAY_PUSH(shapes->arena, &shapes->all, shape);
+    return (uint32_t)shapes->all.count - 1;
+}
+
+/* Finds or makes the child of `shape.parent` that `key` stands for. */
+static uint32_t
+find_child(Shapes *shapes, Shape shape, uint64_t key)
+{
+    uint32_t *number = map_slot(&shapes->step_numbers, key);
+    if (*number == MAP_ABSENT) {
+        *number = (uint32_t)shapes->step_numbers.count;
+    }
+    uint32_t *child = map_slot(&shapes->by_parent_and_step, (uint64_t)shape.parent << 32 | *number);
+    if (*child == MAP_ABSENT) {
+        *child = add_shape(shapes, shape);
+    }
+    return *child;
+}
+
+/* Modules, classes and frames start paths under their own names, and other roots under their
+ * type's. So one function, running in many threads, starts one shape. */
+static uint32_t
+shape_of_start(Shapes *shapes, Node object, bool is_garbage)
+{
+    const Snapshot *snapshot = shapes->heap->snapshot;
+    Role role = snapshot_role(snapshot, object);
+    const Note *note = snapshot_note(snapshot, object);
+    bool by_name =
+        note && !is_garbage && (role == ROLE_MODULE || role == ROLE_CLASS || role == ROLE_FRAME);
+    uint64_t kind = snapshot->flags[object] & (OBJECT_ROOT | OBJECT_IMMORTAL);
+    kind = kind << 8 | (uint64_t)role << 2 | (uint64_t)by_name << 1 | is_garbage;
+    Name name = by_name ? note->name : snapshot_type(snapshot, object)->name;
+
+    Shape shape = {.parent = NO_SHAPE, .step = {object}, .is_garbage = is_garbage};
+    uint32_t found = find_child(shapes, shape, kind << 32 | name);
+    Step *first = &shapes->all.items[found].step;
+    first->varies |=
+        snapshot_type(snapshot, first->object)->name != snapshot_type(snapshot, object)->name;
+    return found;
+}
+
+uint32_t
+shape_after(Shapes *shapes, uint32_t parent, Step step)
+{
+    if (parent == NO_SHAPE) {
+        return shape_of_start(shapes, step.object, false);
+    }
+    Label general = label_in_general(step.label);
+    uint64_t key =
+        (uint64_t)general << 32 | snapshot_type(shapes->heap->snapshot, step.object)->name;
+    uint32_t found = find_child(shapes, (Shape){parent, step}, key);
+    Step *first = &shapes->all.items[found].step;
+    first->varies |= first->label != step.label && label_in_general(first->label) == general;
+    return found;
+}
+
+static Step
+last_step(const Shapes *shapes, Node object)
+{
+    return (Step){object, shapes->heap->snapshot->labels[shapes->search->edges[object]]};
+}
+
+static bool
+has_parent(const Shapes *shapes, Node object)
+{
+    return shapes->search->states[object] == SEARCH_REACHED &&
+           shapes->search->parents[object] != NO_NODE;
+}
+
+bool
+shape_counts_object(const Shapes *shapes, Node object)
+{
+    if (!(shapes->heap->snapshot->flags[object] & OBJECT_NAMESPACE) ||
+        !has_parent(shapes, object)) {
+        return true;
+    }
+    Step step = last_step(shapes, object);
+    return !step_enters_namespace(shapes->heap->snapshot, &step);
+}
+
+uint32_t
+shape_of(Shapes *shapes, Node object)
+{
+    for (; shapes->known[object] == 0 && has_parent(shapes, object);
+         object = shapes->search->parents[object]) {
+        ARRAY_PUSH(shapes->arena, &shapes->unknown, object);
+    }
+    if (shapes->known[object] == 0) {
+        bool is_garbage = shapes->search->states[object] != SEARCH_REACHED;
+        shapes->known[object] = shape_of_start(shapes, object, is_garbage) + 1;
+    }
+    uint32_t shape = shapes->known[object] - 1;
+    while (shapes->unknown.count > 0) {
+        object = shapes->unknown.items[--shapes->unknown.count];
+        if (shape_counts_object(shapes, object)) {
+            shape = shape_after(shapes, shape, last_step(shapes, object));
+        }
+        shapes->known[object] = shape + 1;
+    }
+    return shape;
+}
+
+Path
+shape_write_path(Shapes *shapes, uint32_t shape, Output *buffer)
+{
+    Steps *steps = &shapes->steps;
+    Origin origin = shapes->all.items[shape].is_garbage ? ORIGIN_GARBAGE : ORIGIN_ROOT;
+    for (steps->count = 0; shape != NO_SHAPE; shape = shapes->all.items[shape].parent) {
+        ARRAY_PUSH(shapes->arena, steps, shapes->all.items[shape].step);
+    }
+    steps_reverse(steps);
+    return path_write(shapes->heap, steps, origin, buffer);
+}
