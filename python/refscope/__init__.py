@@ -1,1 +1,48 @@
-"""Explains CPython's reference counts."""
+"""Explains CPython's reference counts: why an object is alive, and who took a reference."""
+
+from refscope._answers import (
+    Audit,
+    Census,
+    Collector,
+    Cycle,
+    Cycles,
+    Diff,
+    Entry,
+    Growth,
+    Holder,
+    Mismatch,
+    Reference,
+    Refs,
+    Report,
+    Top,
+    TypeCount,
+    TypeTotal,
+    Why,
+)
+from refscope._native import Error
+from refscope._snapshot import Snapshot, load, snapshot, why
+
+__all__ = [
+    "Audit",
+    "Census",
+    "Collector",
+    "Cycle",
+    "Cycles",
+    "Diff",
+    "Entry",
+    "Error",
+    "Growth",
+    "Holder",
+    "Mismatch",
+    "Reference",
+    "Refs",
+    "Report",
+    "Snapshot",
+    "Top",
+    "TypeCount",
+    "TypeTotal",
+    "Why",
+    "load",
+    "snapshot",
+    "why",
+]

@@ -6,13 +6,14 @@ enum {
     STATUS_FAILED = 2,
 };
 
-extern const Command model_command, export_command, trace_command;
+extern const Command model_command, run_command, report_command, top_command, why_command,
+    refs_command, cycles_command, audit_command, diff_command, export_command, trace_command,
+    attach_command, leaks_command, completion_command;
 
 const Command *const commands[] = {
-    &model_command,
-    &export_command,
-    &trace_command,
-    NULL,
+    &model_command,  &run_command,   &attach_command, &report_command,     &top_command,
+    &why_command,    &refs_command,  &cycles_command, &audit_command,      &diff_command,
+    &export_command, &trace_command, &leaks_command,  &completion_command, NULL,
 };
 
 static void

@@ -2,7 +2,13 @@
 
 #include "base/array.h"
 
-static PyObject *error_class;
+static PyObject *error_type;
+
+PyObject *
+error_class(void)
+{
+    return error_type;
+}
 
 PyObject *
 text_from_output(const Output *output)
@@ -24,7 +30,7 @@ raise_error(const Error *error)
     PyObject *arguments = from_system ? Py_BuildValue("(iN)", error->system_code, message)
                                       : Py_BuildValue("(N)", message);
     if (arguments != NULL) {
-        PyErr_SetObject(from_system ? PyExc_OSError : error_class, arguments);
+        PyErr_SetObject(from_system ? PyExc_OSError : error_type, arguments);
         Py_DECREF(arguments);
     }
     return NULL;
@@ -57,11 +63,11 @@ require_known_interpreter(Error *error)
 static int
 add_error_class(PyObject *module)
 {
-    if (error_class == NULL) {
-        error_class = PyErr_NewExceptionWithDoc(
+    if (error_type == NULL) {
+        error_type = PyErr_NewExceptionWithDoc(
             "refscope.Error", "refscope could not do the job. The message says why.", NULL, NULL);
     }
-    return PyModule_AddObjectRef(module, "Error", error_class);
+    return PyModule_AddObjectRef(module, "Error", error_type);
 }
 
 static PyModuleDef definition = {
@@ -75,9 +81,8 @@ PyMODINIT_FUNC
 PyInit__native(void)
 {
     static int (*const parts[])(PyObject *) = {
-        add_error_class,
-        add_object_graph,
-        add_tracing,
+        add_error_class, add_snapshots, add_run_hooks, add_object_graph,
+        add_tracing,     add_leaks,     add_dump,
     };
     PyObject *module = PyModule_Create(&definition);
     for (size_t index = 0; module != NULL && index < LENGTH_OF(parts); index++) {

@@ -72,3 +72,13 @@ text_heading(Output *output, const char *title)
     text_style(output, STYLE_PLAIN);
     output_character(output, '\n');
 }
+
+Figure
+with_sign(Figure figure)
+{
+    if (figure.text[0] != '-') {
+        memmove(figure.text + 1, figure.text, strlen(figure.text) + 1);
+        figure.text[0] = '+';
+    }
+    return figure;
+}

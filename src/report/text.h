@@ -10,6 +10,7 @@ typedef struct {
 
 Figure grouped(int64_t count);       /* 1,204,311 */
 Figure readable_size(int64_t bytes); /* 181.2 MB, in powers of 1000 */
+Figure with_sign(Figure figure);     /* +1,204 */
 
 static inline const char *
 plural(int64_t count)

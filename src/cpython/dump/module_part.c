@@ -1,0 +1,8 @@
+#include "cpython/module.h"
+
+int
+add_dump(PyObject *module)
+{
+    (void)module;
+    return 0;
+}
