@@ -9,6 +9,9 @@ option(REFSCOPE_TESTS "Build the C tests" OFF)
 option(REFSCOPE_SANITIZE "Build with ASan and UBSan" OFF)
 option(REFSCOPE_WERROR "Treat warnings as errors" OFF)
 
+if(SKBUILD)
+  set(REFSCOPE_EXTENSION ON)
+endif()
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
 endif()
@@ -42,7 +45,7 @@ else()
   install(TARGETS refscope)
 endif()
 
-if(REFSCOPE_EXTENSION OR SKBUILD)
+if(REFSCOPE_EXTENSION)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   file(GLOB_RECURSE extension_sources CONFIGURE_DEPENDS src/cpython/*.c)
   # Where the interpreter's structures are unknown, capture.c refuses and needs no readers.

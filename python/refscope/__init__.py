@@ -21,6 +21,7 @@ from refscope._answers import (
 )
 from refscope._native import Error
 from refscope._snapshot import Snapshot, load, snapshot, why
+from refscope._tracing import Site, Trace, trace
 
 __all__ = [
     "Audit",
@@ -37,12 +38,15 @@ __all__ = [
     "Reference",
     "Refs",
     "Report",
+    "Site",
     "Snapshot",
     "Top",
+    "Trace",
     "TypeCount",
     "TypeTotal",
     "Why",
     "load",
     "snapshot",
+    "trace",
     "why",
 ]
