@@ -80,26 +80,31 @@ find_entry(Model *model, const Object *dict, Object *key_object)
 }
 
 /* A key that is there already stays, and the new one is not needed. */
-bool
-access_store_entry(Model *model, Object *dict, Value *key, Value *value, Acquire acquire)
+void
+access_store_entry(Model *model, Object *dict, const DictKey *hashed, Value *key, Value *value,
+                   Acquire acquire)
 {
-    DictKey hashed;
-    if (!access_key(model, key->object, &hashed)) {
-        return false;
-    }
-    if (dict->id <= model->heap.last_id_before) { /* else it is this statement's own */
-        heap_commit(&model->heap);
-    }
-    DictEntry *entry = dict_find(dict, &hashed);
+    DictEntry *entry = dict_find(dict, hashed);
     if (entry == NULL) {
         acquire(model, key);
-        dict_add(dict, &hashed, acquire(model, value));
+        dict_add(dict, hashed, acquire(model, value));
     }
     heap_track_holder(&model->heap, dict, key->object);
     heap_track_holder(&model->heap, dict, value->object);
     if (entry != NULL) {
         access_replace(model, &entry->value, value, acquire);
     }
+}
+
+static bool
+assign_entry(Model *model, Object *dict, Value *key, Value *value)
+{
+    DictKey hashed;
+    if (!access_key(model, key->object, &hashed)) {
+        return false;
+    }
+    heap_commit(&model->heap);
+    access_store_entry(model, dict, &hashed, key, value, machine_share);
     return true;
 }
 
@@ -204,7 +209,7 @@ bool
 access_store_item(Model *model, Object *container, Value *key, Value *value)
 {
     if (container->kind == KIND_DICT) {
-        return access_store_entry(model, container, key, value, machine_share);
+        return assign_entry(model, container, key, value);
     }
     if (container->kind != KIND_LIST) {
         return machine_raise(model, "TypeError", "'%s' object does not support item assignment",

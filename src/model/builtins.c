@@ -184,7 +184,7 @@ name_pair(Name owner, Name name)
 static Predefined *
 define(Model *model, Kind kind, const char *text)
 {
-    Heap *heap = &model->heap;
+    ModelHeap *heap = &model->heap;
     const char *dot = strchr(text, '.');
     Name owner = dot ? names_add(&heap->names, text, (size_t)(dot - text)) : NO_NAME;
     Predefined *predefined = ALLOCATE(heap->arena, Predefined, 1);

@@ -32,7 +32,7 @@ collect(Call *call)
     return answer(call, object_new_integer(collector_collect(&call->model->heap, (int)generation)));
 }
 
-static Heap *
+static ModelHeap *
 committed_heap(const Call *call)
 {
     heap_commit(&call->model->heap);

@@ -1,7 +1,7 @@
 #include "model/collector.h"
 
 typedef struct {
-    Heap *heap;
+    ModelHeap *heap;
     int generation;
     bool gives_reasons;
     Link *examined;
@@ -9,7 +9,7 @@ typedef struct {
 } Collection;
 
 static Link *
-generation_list(Heap *heap, int generation)
+generation_list(ModelHeap *heap, int generation)
 {
     return &heap->lists[GENERATION_0 + generation];
 }
@@ -26,7 +26,7 @@ tell(const Collection *collection, CollectionStep step)
 static void
 tell_about_list(const Collection *collection, StepKind kind, const Link *list)
 {
-    Heap *heap = collection->heap;
+    ModelHeap *heap = collection->heap;
     heap->gathered.count = 0;
     ring_gather(heap->arena, list, &heap->gathered);
     objects_sort_by_id(&heap->gathered);
@@ -109,11 +109,12 @@ move_unreachable(Collection *collection, Link *unreachable)
 
 /* One pass, so a tuple that comes before a tuple that it holds waits for the next collection. */
 static void
-untrack_plain(Heap *heap, Link *list, Kind kind)
+untrack_plain(ModelHeap *heap, Link *list, Kind kind)
 {
     for (Link *link = list->next, *next; link != list; link = next) {
         next = link->next;
         Object *object = (Object *)link;
+        /* NOLINTNEXTLINE(clang-analyzer-core.*): it supposes that another list's head is here */
         if (object->kind == kind && !object_holds_any(object, object_may_be_tracked)) {
             heap_untrack(heap, object);
         }
@@ -122,7 +123,7 @@ untrack_plain(Heap *heap, Link *list, Kind kind)
 
 /* Returns the list that the survivors are now on. */
 static Link *
-promote_survivors(Heap *heap, int generation)
+promote_survivors(ModelHeap *heap, int generation)
 {
     Link *survivors = generation_list(heap, generation);
     untrack_plain(heap, survivors, KIND_TUPLE);
@@ -165,7 +166,7 @@ has_finalizers(const Link *garbage)
 
 /* A finalizer can free any object, so each one is set aside before its turn. */
 static void
-finalize_garbage(Heap *heap, Link *garbage, Link *finalized)
+finalize_garbage(ModelHeap *heap, Link *garbage, Link *finalized)
 {
     ring_init(finalized);
     for (Object *object; (object = ring_first(garbage)) != NULL;) {
@@ -200,7 +201,7 @@ run_finalizers(const Collection *collection, Link *garbage, Link *survivors)
 /* Clearing one object frees others, whose tombstones must last until their turn. A tuple has no
  * tp_clear: every cycle passes through something mutable, and breaks there. */
 static void
-clear_garbage(Heap *heap, const ObjectArray *garbage)
+clear_garbage(ModelHeap *heap, const ObjectArray *garbage)
 {
     ARRAY_EACH (each, garbage) {
         (*each)->collecting = (*each)->unreachable = false;
@@ -222,7 +223,7 @@ clear_garbage(Heap *heap, const ObjectArray *garbage)
 static int64_t
 dispose_of_garbage(const Collection *collection, Link *garbage, Link *survivors)
 {
-    Heap *heap = collection->heap;
+    ModelHeap *heap = collection->heap;
     if (!heap->version->finalizers_see_weakrefs) {
         clear_weakrefs(garbage);
     }
@@ -239,7 +240,7 @@ dispose_of_garbage(const Collection *collection, Link *garbage, Link *survivors)
 }
 
 static void
-merge_younger_generations(Heap *heap, int generation)
+merge_younger_generations(ModelHeap *heap, int generation)
 {
     for (int younger = 0; younger < generation; younger++) {
         ring_merge(generation_list(heap, generation), generation_list(heap, younger));
@@ -252,7 +253,7 @@ merge_younger_generations(Heap *heap, int generation)
 }
 
 int64_t
-collector_collect(Heap *heap, int generation)
+collector_collect(ModelHeap *heap, int generation)
 {
     heap_commit(heap);
     merge_younger_generations(heap, generation);
@@ -276,7 +277,7 @@ collector_collect(Heap *heap, int generation)
 /* A full collection also waits until the oldest generation has grown by a quarter. Without that,
  * building a large structure would take quadratic time. */
 static bool
-is_due(const Heap *heap, int generation)
+is_due(const ModelHeap *heap, int generation)
 {
     const Generation *state = &heap->generations[generation];
     return state->count > state->threshold &&
@@ -285,7 +286,7 @@ is_due(const Heap *heap, int generation)
 }
 
 void
-collector_run_if_due(Heap *heap)
+collector_run_if_due(ModelHeap *heap)
 {
     if (!heap->collection_due) {
         return;
@@ -302,7 +303,7 @@ collector_run_if_due(Heap *heap)
 }
 
 void
-collector_count_allocation(Heap *heap)
+collector_count_allocation(ModelHeap *heap)
 {
     heap->generations[0].count++;
     if (heap->collector_enabled && heap->generations[0].threshold != 0 && is_due(heap, 0)) {
@@ -314,7 +315,7 @@ collector_count_allocation(Heap *heap)
 }
 
 void
-collector_freeze(Heap *heap)
+collector_freeze(ModelHeap *heap)
 {
     for (int generation = 0; generation < GENERATION_COUNT; generation++) {
         ring_merge(&heap->lists[FROZEN], generation_list(heap, generation));
@@ -323,7 +324,7 @@ collector_freeze(Heap *heap)
 }
 
 void
-collector_unfreeze(Heap *heap)
+collector_unfreeze(ModelHeap *heap)
 {
     ring_merge(generation_list(heap, OLDEST_GENERATION), &heap->lists[FROZEN]);
 }

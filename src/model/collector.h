@@ -15,13 +15,13 @@ enum {
 };
 
 /* Examines `generation` and the younger ones. Returns what gc.collect() does. */
-int64_t collector_collect(Heap *heap, int generation);
+int64_t collector_collect(ModelHeap *heap, int generation);
 
 /* Comes before a container is admitted. In CPython 3.11 it may collect on the spot. */
-void collector_count_allocation(Heap *heap);
+void collector_count_allocation(ModelHeap *heap);
 
 /* The eval breaker: runs the collection that an allocation has made due, if one has. */
-void collector_run_if_due(Heap *heap);
+void collector_run_if_due(ModelHeap *heap);
 
-void collector_freeze(Heap *heap);
-void collector_unfreeze(Heap *heap);
+void collector_freeze(ModelHeap *heap);
+void collector_unfreeze(ModelHeap *heap);

@@ -16,7 +16,7 @@ compiler_init(Compiler *compiler, Arena *arena, Names *names)
 }
 
 /* Returns true, to end a chain of steps that can fail. */
-static bool
+static inline bool
 emit(Compiler *compiler, Opcode opcode, uint32_t operand, uint32_t count)
 {
     ARRAY_PUSH(compiler->arena, &compiler->code, (Instruction){opcode, operand, count});

@@ -5,9 +5,9 @@ enum {
 };
 
 void
-heap_init(Heap *heap, Arena *arena, const ModelVersion *version, ModelObserver observer)
+heap_init(ModelHeap *heap, Arena *arena, const ModelVersion *version, ModelObserver observer)
 {
-    *heap = (Heap){.arena = arena, .version = version, .observer = observer};
+    *heap = (ModelHeap){.arena = arena, .version = version, .observer = observer};
     for (size_t index = 0; index < LENGTH_OF(heap->lists); index++) {
         ring_init(&heap->lists[index]);
     }
@@ -19,7 +19,7 @@ heap_init(Heap *heap, Arena *arena, const ModelVersion *version, ModelObserver o
 }
 
 void
-heap_destroy(Heap *heap)
+heap_destroy(ModelHeap *heap)
 {
     for (size_t index = 0; index < LENGTH_OF(heap->lists); index++) {
         ring_merge(&heap->tombstones, &heap->lists[index]);
@@ -33,7 +33,7 @@ heap_destroy(Heap *heap)
 /* Statements and their events */
 
 void
-heap_begin_statement(Heap *heap)
+heap_begin_statement(ModelHeap *heap)
 {
     heap->state = STATEMENT_TENTATIVE;
     heap->last_id_before = heap->last_id;
@@ -41,7 +41,7 @@ heap_begin_statement(Heap *heap)
 }
 
 void
-heap_commit(Heap *heap)
+heap_commit(ModelHeap *heap)
 {
     if (heap->state == STATEMENT_TENTATIVE) {
         heap->state = STATEMENT_COMMITTED;
@@ -53,7 +53,7 @@ heap_commit(Heap *heap)
 }
 
 void
-heap_undo(Heap *heap)
+heap_undo(ModelHeap *heap)
 {
     if (heap->state == STATEMENT_TENTATIVE) {
         heap->state = STATEMENT_UNDONE;
@@ -65,7 +65,7 @@ heap_undo(Heap *heap)
 }
 
 static void
-emit(Heap *heap, EventKind kind, const Object *object)
+emit(ModelHeap *heap, EventKind kind, const Object *object)
 {
     const EventSink *sink = &heap->observer.events;
     if (sink->take == NULL) {
@@ -81,7 +81,7 @@ emit(Heap *heap, EventKind kind, const Object *object)
 }
 
 void
-heap_report_freed(Heap *heap, const Object *object)
+heap_report_freed(ModelHeap *heap, const Object *object)
 {
     ModelError error = {MODEL_ERROR_FREED, "ReferenceError", .subject = object, .line = heap->line};
     heap->observer.error(heap->observer.context, &error);
@@ -103,7 +103,7 @@ starts_tracked(const ModelVersion *version, const Object *object)
 }
 
 void
-heap_admit(Heap *heap, Object *ghost)
+heap_admit(ModelHeap *heap, Object *ghost)
 {
     ghost->id = ++heap->last_id;
     ghost->refcount = 1;
@@ -113,7 +113,7 @@ heap_admit(Heap *heap, Object *ghost)
 }
 
 static void
-move_to_list(Heap *heap, Object *object, Tracking list)
+move_to_list(ModelHeap *heap, Object *object, Tracking list)
 {
     ring_move(&heap->lists[list], object);
     object->tracked = list != UNTRACKED;
@@ -121,7 +121,7 @@ move_to_list(Heap *heap, Object *object, Tracking list)
 }
 
 void
-heap_track_holder(Heap *heap, Object *dict, const Object *item)
+heap_track_holder(ModelHeap *heap, Object *dict, const Object *item)
 {
     if (!dict->tracked && object_may_be_tracked(item)) {
         move_to_list(heap, dict, GENERATION_0);
@@ -129,7 +129,7 @@ heap_track_holder(Heap *heap, Object *dict, const Object *item)
 }
 
 void
-heap_untrack(Heap *heap, Object *object)
+heap_untrack(ModelHeap *heap, Object *object)
 {
     move_to_list(heap, object, UNTRACKED);
     emit(heap, EVENT_UNTRACK, object);
@@ -138,7 +138,7 @@ heap_untrack(Heap *heap, Object *object)
 /* Names */
 
 Binding
-heap_swap_binding(Heap *heap, Name name, Object *object, bool borrowed)
+heap_swap_binding(ModelHeap *heap, Name name, Object *object, bool borrowed)
 {
     while (heap->bindings.count <= name) {
         ARRAY_PUSH(heap->arena, &heap->bindings, (Binding){0});
@@ -160,15 +160,15 @@ heap_swap_binding(Heap *heap, Name name, Object *object, bool borrowed)
  * pushes it as a task instead, after whatever is to follow it. The functions named start_ may
  * leave tasks; the public ones finish them. */
 
-static void
-push_task(Heap *heap, Task task)
+static inline void
+push_task(ModelHeap *heap, Task task)
 {
     ARRAY_PUSH(heap->arena, &heap->tasks, task);
 }
 
 /* Lists and tuples release from last to first, everything else from first to last. */
 static void
-start_clearing(Heap *heap, Object *container)
+start_clearing(ModelHeap *heap, Object *container)
 {
     size_t count = object_slot_count(container);
     for (size_t index = 0; index < count; index++) {
@@ -182,7 +182,7 @@ start_clearing(Heap *heap, Object *container)
 }
 
 static void
-start_dropping_binding(Heap *heap, Binding binding)
+start_dropping_binding(ModelHeap *heap, Binding binding)
 {
     if (binding.borrowed) {
         heap_forget(binding.object);
@@ -193,7 +193,7 @@ start_dropping_binding(Heap *heap, Binding binding)
 }
 
 static void
-start_finalizer(Heap *heap, Object *object)
+start_finalizer(ModelHeap *heap, Object *object)
 {
     heap_commit(heap);
     object->finalized = true;
@@ -205,7 +205,7 @@ start_finalizer(Heap *heap, Object *object)
 }
 
 static void
-bury(Heap *heap, Object *object)
+bury(ModelHeap *heap, Object *object)
 {
     object_clear_weakref(object);
     ring_move(&heap->tombstones, object);
@@ -215,7 +215,7 @@ bury(Heap *heap, Object *object)
 }
 
 static void
-start_deallocation_if_dead(Heap *heap, Object *object)
+start_deallocation_if_dead(ModelHeap *heap, Object *object)
 {
     if (object->refcount > 0 || object->pins > 0) {
         return;
@@ -234,7 +234,7 @@ start_deallocation_if_dead(Heap *heap, Object *object)
 }
 
 static void
-start_decref(Heap *heap, Object *object)
+start_decref(ModelHeap *heap, Object *object)
 {
     if (object->refcount == 0) {
         heap_commit(heap);
@@ -248,7 +248,7 @@ start_decref(Heap *heap, Object *object)
 }
 
 static void
-run_task(Heap *heap, Task task)
+run_task(ModelHeap *heap, Task task)
 {
     switch (task.kind) {
     case TASK_RELEASE:
@@ -271,7 +271,7 @@ run_task(Heap *heap, Task task)
 }
 
 static void
-finish_tasks(Heap *heap)
+finish_tasks(ModelHeap *heap)
 {
     while (heap->tasks.count > 0) {
         run_task(heap, heap->tasks.items[--heap->tasks.count]);
@@ -279,7 +279,7 @@ finish_tasks(Heap *heap)
 }
 
 void
-heap_incref(Heap *heap, Object *object)
+heap_incref(ModelHeap *heap, Object *object)
 {
     if (!object_is_immortal(object)) {
         object->refcount++;
@@ -288,7 +288,7 @@ heap_incref(Heap *heap, Object *object)
 }
 
 void
-heap_decref(Heap *heap, Object *object)
+heap_decref(ModelHeap *heap, Object *object)
 {
     start_decref(heap, object);
     finish_tasks(heap);
@@ -304,28 +304,28 @@ heap_forget(Object *object)
 }
 
 void
-heap_release(Heap *heap, Object *object)
+heap_release(ModelHeap *heap, Object *object)
 {
     run_task(heap, (Task){TASK_RELEASE, object});
     finish_tasks(heap);
 }
 
 void
-heap_drop_binding(Heap *heap, Binding binding)
+heap_drop_binding(ModelHeap *heap, Binding binding)
 {
     start_dropping_binding(heap, binding);
     finish_tasks(heap);
 }
 
 void
-heap_clear(Heap *heap, Object *container)
+heap_clear(ModelHeap *heap, Object *container)
 {
     start_clearing(heap, container);
     finish_tasks(heap);
 }
 
 void
-heap_finalize(Heap *heap, Object *object)
+heap_finalize(ModelHeap *heap, Object *object)
 {
     start_finalizer(heap, object);
     finish_tasks(heap);
@@ -339,7 +339,7 @@ unpin_item(Object *item, void *heap)
 
 /* Only the built-in functions nest ghosts, and no more than three deep. */
 void
-heap_unpin(Heap *heap, Object *object)
+heap_unpin(ModelHeap *heap, Object *object)
 {
     if (--object->pins > 0 || object->refcount > 0) {
         return;
@@ -365,7 +365,7 @@ explain_reference(Object *target, void *unused)
 }
 
 const ObjectArray *
-heap_census(Heap *heap)
+heap_census(ModelHeap *heap)
 {
     ObjectArray *objects = &heap->gathered;
     objects->count = 0;

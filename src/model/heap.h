@@ -39,7 +39,7 @@ typedef enum {
     STATEMENT_UNDONE,
 } StatementState;
 
-struct Heap {
+struct ModelHeap {
     Arena *arena;
     const ModelVersion *version;
     ModelObserver observer;
@@ -66,32 +66,32 @@ struct Heap {
     int64_t young_count_before;
 };
 
-void heap_init(Heap *heap, Arena *arena, const ModelVersion *version, ModelObserver observer);
+void heap_init(ModelHeap *heap, Arena *arena, const ModelVersion *version, ModelObserver observer);
 
 /* Frees every object, with no events and no finalizers. */
-void heap_destroy(Heap *heap);
+void heap_destroy(ModelHeap *heap);
 
-void heap_begin_statement(Heap *heap);
+void heap_begin_statement(ModelHeap *heap);
 
 /* Must come before any lasting change, and before anything is told to the observer. */
-void heap_commit(Heap *heap);
+void heap_commit(ModelHeap *heap);
 
 /* If the statement is still tentative, takes back its events and ids. Until the next statement,
  * dropping what it made is silent and runs no finalizer. */
-void heap_undo(Heap *heap);
+void heap_undo(ModelHeap *heap);
 
 /* Gives a ghost an id and a count of 1. It must own what it contains by now. */
-void heap_admit(Heap *heap, Object *ghost);
+void heap_admit(ModelHeap *heap, Object *ghost);
 
 /* Tracks a dict that has just been given `item`, if it now needs to be. */
-void heap_track_holder(Heap *heap, Object *dict, const Object *item);
-void heap_untrack(Heap *heap, Object *object);
+void heap_track_holder(ModelHeap *heap, Object *dict, const Object *item);
+void heap_untrack(ModelHeap *heap, Object *object);
 
-void heap_incref(Heap *heap, Object *object);
+void heap_incref(ModelHeap *heap, Object *object);
 
 /* On return everything that this has set off is done. Reports a use after free if `object` has no
  * count left to take. */
-void heap_decref(Heap *heap, Object *object);
+void heap_decref(ModelHeap *heap, Object *object);
 
 /* For each pointer that a name or container keeps: heap_point_to() when it is stored, and later
  * heap_release() if it was an owned reference, or heap_forget() if not. */
@@ -101,7 +101,7 @@ heap_point_to(Object *object)
     object->pointers++;
 }
 
-void heap_release(Heap *heap, Object *object);
+void heap_release(ModelHeap *heap, Object *object);
 void heap_forget(Object *object);
 
 static inline Object *
@@ -111,10 +111,10 @@ heap_pin(Object *object)
     return object;
 }
 
-void heap_unpin(Heap *heap, Object *object);
+void heap_unpin(ModelHeap *heap, Object *object);
 
 /* tp_clear: empties a container, then releases what it held, in CPython's order. */
-void heap_clear(Heap *heap, Object *container);
+void heap_clear(ModelHeap *heap, Object *container);
 
 static inline bool
 heap_needs_finalizing(const Object *object)
@@ -124,21 +124,21 @@ heap_needs_finalizing(const Object *object)
 }
 
 /* Runs __del__, which happens once in an object's life. The caller holds a reference. */
-void heap_finalize(Heap *heap, Object *object);
+void heap_finalize(ModelHeap *heap, Object *object);
 
-void heap_report_freed(Heap *heap, const Object *object);
+void heap_report_freed(ModelHeap *heap, const Object *object);
 
 static inline Binding
-heap_binding(const Heap *heap, Name name)
+heap_binding(const ModelHeap *heap, Name name)
 {
     return name < heap->bindings.count ? heap->bindings.items[name] : (Binding){0};
 }
 
 /* Binds `name` to `object`, or to NULL, and changes no count. Returns the old binding, which the
  * caller must pass to heap_drop_binding(). */
-Binding heap_swap_binding(Heap *heap, Name name, Object *object, bool borrowed);
-void heap_drop_binding(Heap *heap, Binding binding);
+Binding heap_swap_binding(ModelHeap *heap, Name name, Object *object, bool borrowed);
+void heap_drop_binding(ModelHeap *heap, Binding binding);
 
 /* Returns the live objects by id. Each one's gc_refs is the part of its count that no name or
  * container explains, which is negative if the count is too low. */
-const ObjectArray *heap_census(Heap *heap);
+const ObjectArray *heap_census(ModelHeap *heap);

@@ -15,7 +15,7 @@ static const struct {
 };
 
 typedef struct {
-    const Heap *heap;
+    const ModelHeap *heap;
     Snapshot *snapshot;
     Output text;
 } Builder;
@@ -117,7 +117,7 @@ add_names(const Builder *builder)
 static void
 add_collector_state(Builder *builder)
 {
-    const Heap *heap = builder->heap;
+    const ModelHeap *heap = builder->heap;
     Snapshot *snapshot = builder->snapshot;
     for (Tracking list = GENERATION_0; list <= FROZEN; list++) {
         EACH_OBJECT (object, &heap->lists[list]) {

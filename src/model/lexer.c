@@ -3,7 +3,6 @@
 #include "base/utf8.h"
 #include "model/characters.h"
 
-#include <ctype.h>
 #include <stdarg.h>
 
 static const char *const keywords[] = {
@@ -54,6 +53,12 @@ skip_while(Lexer *lexer, bool (*test)(uint32_t character))
 }
 
 static bool
+is_digit(char character)
+{
+    return character >= '0' && character <= '9';
+}
+
+static bool
 is_quote(char character)
 {
     return character == '\'' || character == '"';
@@ -72,6 +77,23 @@ refuse_character(Lexer *lexer)
     }
 }
 
+static Name
+intern(Lexer *lexer, const char *text, size_t length)
+{
+    if (length > sizeof(uint64_t)) {
+        return names_add(lexer->names, text, length);
+    }
+    uint64_t bytes = 0;
+    for (size_t index = 0; index < length; index++) {
+        bytes = bytes << 8 | (unsigned char)text[index];
+    }
+    ShortName *recent = &lexer->recent_names[hash_word(0, bytes) % RECENT_NAME_COUNT];
+    if (recent->bytes != bytes) {
+        *recent = (ShortName){bytes, names_add(lexer->names, text, length)};
+    }
+    return recent->name;
+}
+
 static void
 read_word(Lexer *lexer)
 {
@@ -82,11 +104,11 @@ read_word(Lexer *lexer)
         refuse_character(lexer);
     }
     else if (length == 1 && is_quote(lexer_peek(lexer, 0)) && strchr("rRuU", *start)) {
-        lexer_read_string(lexer, tolower(*start) == 'r');
+        lexer_read_string(lexer, *start == 'r' || *start == 'R');
     }
     else {
         lexer->token.kind = TOKEN_NAME;
-        lexer->token.name = names_add(lexer->names, start, length);
+        lexer->token.name = intern(lexer, start, length);
     }
 }
 
@@ -99,19 +121,18 @@ lexer_advance(Lexer *lexer)
     lexer->previous_end = lexer->next;
     skip_while(lexer, character_is_space);
     lexer->token = (Token){.start = lexer->next};
-    unsigned char first = (unsigned char)lexer_peek(lexer, 0);
+    char first = lexer_peek(lexer, 0);
     if (first == '\0' || first == '#') {
         lexer->token.kind = TOKEN_END;
     }
-    else if (isdigit(first) || (first == '.' && isdigit((unsigned char)lexer_peek(lexer, 1)))) {
+    else if (is_digit(first) || (first == '.' && is_digit(lexer_peek(lexer, 1)))) {
         lexer_read_number(lexer);
     }
-    else if (is_quote((char)first)) {
+    else if (is_quote(first)) {
         lexer_read_string(lexer, false);
     }
-    else if (ispunct(first) && first != '_') {
-        lexer->token.kind = first;
-        lexer->next++;
+    else if (first > ' ' && first <= '~' && !character_is_in_names((uint32_t)first)) {
+        lexer->token.kind = (unsigned char)*lexer->next++;
     }
     else {
         read_word(lexer);

@@ -29,7 +29,14 @@ enum {
 
 enum {
     MOST_DIGITS = 4300, /* CPython's own limit */
+    RECENT_NAME_COUNT = 512,
 };
+
+/* A name of up to 8 bytes is its own key, which spares most words a search of the table. */
+typedef struct {
+    uint64_t bytes;
+    Name name;
+} ShortName;
 
 typedef struct {
     int kind;
@@ -43,6 +50,7 @@ typedef struct {
 
 typedef struct {
     Names *names;
+    ShortName recent_names[RECENT_NAME_COUNT];
     Output literals;
     const char *next, *end;
     const char *previous_end; /* of the token before `token` */

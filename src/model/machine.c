@@ -126,7 +126,7 @@ top(const Model *model, size_t count)
 }
 
 /* Returns true, to end a chain of steps that can fail. */
-static bool
+static inline bool
 push(Model *model, Value value)
 {
     ARRAY_PUSH(model->heap.arena, &model->stack, value);
@@ -136,15 +136,17 @@ push(Model *model, Value value)
 static bool
 pop(Model *model, size_t count)
 {
-    for (; count > 0; count--) {
-        drop(model, model->stack.items[--model->stack.count]);
+    bool backwards = model->heap.version->releases_last_operand_first;
+    for (size_t index = 0; index < count; index++) {
+        drop(model, *top(model, backwards ? index + 1 : count - index));
     }
+    model->stack.count -= count;
     return true;
 }
 
 /* Puts `result` in the place of the `count` operands that it came from. If they hold all that
  * keeps it alive, as in [[]][0], it takes a reference of its own before they go. */
-static bool
+static inline bool
 replace(Model *model, size_t count, Value result)
 {
     if (count > 0 && top(model, count)->hold == HOLD_OWNED && result.hold == HOLD_SEEN &&
@@ -155,7 +157,7 @@ replace(Model *model, size_t count, Value result)
 }
 
 /* `found` is NULL after an error. */
-static bool
+static inline bool
 replace_with_found(Model *model, size_t count, Object *found)
 {
     return found != NULL && machine_check_alive(model, found) &&
@@ -185,7 +187,7 @@ load_name(Model *model, Name name)
 static bool
 store_name(Model *model, Name name, bool is_last)
 {
-    Heap *heap = &model->heap;
+    ModelHeap *heap = &model->heap;
     Value *value = top(model, 1);
     bool borrowed = value->hold == HOLD_BORROWED;
     heap_commit(heap);
@@ -204,7 +206,7 @@ store_name(Model *model, Name name, bool is_last)
 static bool
 delete_name(Model *model, Name name)
 {
-    Heap *heap = &model->heap;
+    ModelHeap *heap = &model->heap;
     if (heap_binding(heap, name).object == NULL) {
         return raise_name_error(model, name);
     }
@@ -240,6 +242,11 @@ call(Model *model, size_t count, Name keyword)
         return false;
     }
     replace(model, count + 1, call.result);
+    if (call.result.hold == HOLD_BORROWED && call.result.object->refcount == 0) {
+        heap_commit(&model->heap); /* it was borrowed from a temporary, which has just gone */
+        heap_report_freed(&model->heap, call.result.object);
+        return false;
+    }
     collector_run_if_due(&model->heap);
     return true;
 }
@@ -277,10 +284,12 @@ build_dict(Model *model, size_t count)
     push(model, machine_create(model, object_new(KIND_DICT)));
     Value *values = top(model, count + 1);
     for (size_t index = 0; index < count; index += 2) {
-        if (!access_store_entry(model, values[count].object, &values[index], &values[index + 1],
-                                machine_give)) {
+        DictKey hashed;
+        if (!access_key(model, values[index].object, &hashed)) {
             return false;
         }
+        access_store_entry(model, values[count].object, &hashed, &values[index], &values[index + 1],
+                           machine_give);
     }
     model->stack.count--;
     return replace(model, count, values[count]);
@@ -308,24 +317,25 @@ discard(Model *model)
 static bool
 show(Model *model)
 {
-    Heap *heap = &model->heap;
+    ModelHeap *heap = &model->heap;
     heap->observer.show(heap->observer.context, heap, heap_census(heap));
     return true;
 }
 
-/* A store finds its value under the target's operands, and leaves it for the next target. */
+/* A store finds its value under the target's operands, and leaves it there for any later target. */
 static bool
-access(Model *model, Opcode opcode, Name name)
+access_target(Model *model, Opcode opcode, Name name, bool is_last_target)
 {
     Value *last = top(model, 1);
     switch (opcode) {
     case OP_STORE_ATTRIBUTE:
-        return access_store_attribute(model, last->object, name, last - 1) && pop(model, 1);
+        return access_store_attribute(model, last->object, name, last - 1) &&
+               pop(model, is_last_target ? 2 : 1);
     case OP_DELETE_ATTRIBUTE:
         return access_delete_attribute(model, last->object, name) && pop(model, 1);
     case OP_STORE_ITEM:
         return access_store_item(model, machine_admit(model, last - 1), last, last - 2) &&
-               pop(model, 2);
+               pop(model, is_last_target ? 3 : 2);
     case OP_DELETE_ITEM:
         return access_delete_item(model, machine_admit(model, last - 1), last->object) &&
                pop(model, 2);
@@ -374,7 +384,7 @@ execute(Model *model, const Instruction *instruction, bool is_last)
     case OP_SHOW:
         return show(model);
     default:
-        return access(model, instruction->opcode, operand);
+        return access_target(model, instruction->opcode, operand, is_last);
     }
 }
 

@@ -32,7 +32,7 @@ typedef struct {
 } Predefined;
 
 struct Model {
-    Heap heap;
+    ModelHeap heap;
     Compiler compiler;
     ARRAY(Value) stack;
     ObjectArray results;
@@ -126,7 +126,8 @@ typedef Object *(*Acquire)(Model *model, Value *value);
 
 /* These put a value in a slot, and release what was there. */
 void access_replace(Model *model, Object **slot, Value *value, Acquire acquire);
-bool access_store_entry(Model *model, Object *dict, Value *key, Value *value, Acquire acquire);
+void access_store_entry(Model *model, Object *dict, const DictKey *hashed, Value *key, Value *value,
+                        Acquire acquire);
 
 /* Finds a method of a list or dict. */
 const Builtin *access_method(const Model *model, const Object *receiver, Name name);

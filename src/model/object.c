@@ -226,15 +226,18 @@ attribute_find(const Object *instance, uint32_t rank)
 void
 attribute_add(Object *instance, Attribute attribute)
 {
-    size_t index = instance->length++;
-    if ((index & (index - 1)) == 0) { /* the capacity doubles at each power of two */
+    size_t count = instance->length++;
+    size_t index = count;
+    while (index > 0 && instance->attributes[index - 1].rank > attribute.rank) {
+        index--;
+    }
+    if ((count & (count - 1)) == 0) { /* the capacity doubles at each power of two */
         instance->attributes =
-            object_memory(instance->attributes, LARGER(2 * index, 1) * sizeof(Attribute));
+            object_memory(instance->attributes, LARGER(2 * count, 1) * sizeof(Attribute));
     }
-    for (; index > 0 && instance->attributes[index - 1].rank > attribute.rank; index--) {
-        instance->attributes[index] = instance->attributes[index - 1];
-    }
-    instance->attributes[index] = attribute;
+    Attribute *place = &instance->attributes[index];
+    memmove(place + 1, place, (count - index) * sizeof(Attribute));
+    *place = attribute;
 }
 
 void

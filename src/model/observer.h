@@ -4,7 +4,7 @@
 #include "events/event.h"
 #include "model/object.h"
 
-typedef struct Heap Heap;
+typedef struct ModelHeap ModelHeap;
 
 /* One of Python's exceptions. The run goes on after it. */
 typedef struct {
@@ -45,5 +45,5 @@ typedef struct {
     /* A line of results, from print() or from a statement that asks a question. */
     void (*results)(void *context, const ObjectArray *objects, bool from_print);
     /* `objects` are as heap_census() leaves them. */
-    void (*show)(void *context, const Heap *heap, const ObjectArray *objects);
+    void (*show)(void *context, const ModelHeap *heap, const ObjectArray *objects);
 } ModelObserver;

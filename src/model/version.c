@@ -9,9 +9,10 @@ static const ModelVersion versions[] = {
     {"3.11", 700, 0xFFFFFFFF, .collects_in_allocator = true, .untracks_dicts = true},
     {"3.12", 700, 0xFFFFFFFF, .untracks_dicts = true},
     {"3.13", 2000, 0xFFFFFFFF, .untracks_dicts = true},
-    {"3.14", 2000, 0xC0000000, .plain_tuples_start_untracked = true, .names_bad_keys = true},
-    {"3.15", 2000, 0xC0000000, .plain_tuples_start_untracked = true, .names_bad_keys = true,
-     .finalizers_see_weakrefs = true},
+    {"3.14", 2000, 0xC0000000, .plain_tuples_start_untracked = true,
+     .releases_last_operand_first = true, .names_bad_keys = true},
+    {"3.15", 2000, 0xC0000000, .plain_tuples_start_untracked = true,
+     .releases_last_operand_first = true, .names_bad_keys = true, .finalizers_see_weakrefs = true},
 };
 
 const ModelVersion *

@@ -20,6 +20,8 @@ typedef struct {
     bool plain_tuples_start_untracked;
     /* The collector clears weak references to garbage after the finalizers, not before. */
     bool finalizers_see_weakrefs;
+    /* An instruction releases its operands from last to first, not from first to last. */
+    bool releases_last_operand_first;
     /* The error for an unhashable key says that it was to be a key. */
     bool names_bad_keys;
 } ModelVersion;

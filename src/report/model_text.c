@@ -145,7 +145,7 @@ print_target(Output *output, const Object *target)
 }
 
 static void
-print_attributes(Output *output, const Heap *heap, const Object *instance)
+print_attributes(Output *output, const ModelHeap *heap, const Object *instance)
 {
     output_text(output, kind_type_names[instance->kind]);
     output_character(output, '(');
@@ -159,7 +159,7 @@ print_attributes(Output *output, const Heap *heap, const Object *instance)
 }
 
 static void
-print_holdings(Output *output, const Heap *heap, const Object *object)
+print_holdings(Output *output, const ModelHeap *heap, const Object *object)
 {
     if (object_is_instance(object)) {
         print_attributes(output, heap, object);
@@ -177,7 +177,7 @@ print_holdings(Output *output, const Heap *heap, const Object *object)
 }
 
 static void
-print_object(Output *output, const Heap *heap, const Object *object)
+print_object(Output *output, const ModelHeap *heap, const Object *object)
 {
     represent_identity(output, object);
     if (!object_is_gc(object)) {
@@ -198,7 +198,7 @@ print_object(Output *output, const Heap *heap, const Object *object)
 }
 
 static void
-print_names(Output *output, const Heap *heap)
+print_names(Output *output, const ModelHeap *heap)
 {
     bool has_any = false;
     output_text(output, "names:");
@@ -215,7 +215,7 @@ print_names(Output *output, const Heap *heap)
 }
 
 static void
-print_heap(void *context, const Heap *heap, const ObjectArray *objects)
+print_heap(void *context, const ModelHeap *heap, const ObjectArray *objects)
 {
     Output *output = ((const ModelText *)context)->output;
     ARRAY_EACH (object, objects) {
