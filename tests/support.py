@@ -36,4 +36,4 @@ def assert_refused(result, cause):
     """A command that cannot do its job says why in one line, and exits with 2."""
     assert result.returncode == 2, result.stderr
     assert result.stderr.count("\n") == 1, result.stderr
-    assert cause in result.stderr
+    assert cause in result.stderr, result.stderr

@@ -149,6 +149,8 @@ class Refs(Result):
 @dataclass(frozen=True)
 class Entry:
     type: str
+    inside: str | None
+    """The nearest of the user's classes on the path, unless `type` is one."""
     count: int
     retained: int
     holders: list[Holder]

@@ -9,31 +9,17 @@ hash_text(uint64_t hash, const char *text)
     return hash_bytes(hash, text, strlen(text));
 }
 
-static uint64_t
-key_of_start(Shapes *shapes, uint32_t index, Output *buffer)
-{
-    const Snapshot *snapshot = shapes->heap->snapshot;
-    const Shape *shape = &shapes->all.items[index];
-    const Note *note = snapshot_note(snapshot, shape->step.object);
-    if (!shape->is_garbage && note && snapshot_role(snapshot, note->object) == ROLE_FRAME) {
-        return hash_text(0, snapshot_text(snapshot, note->name)); /* in whichever thread */
-    }
-    uint64_t key =
-        hash_text(0, shape->is_garbage ? "" : shape_write_path(shapes, index, buffer).text);
-    return hash_text(key, snapshot_type_name(snapshot, shape->step.object));
-}
-
 /* A hash of each shape that means the same in any snapshot: it is made of texts, not numbers. */
 static uint64_t *
 portable_keys(Shapes *shapes)
 {
     const Snapshot *snapshot = shapes->heap->snapshot;
     uint64_t *keys = ALLOCATE(shapes->arena, uint64_t, shapes->all.count);
-    Output buffer = {.arena = shapes->arena};
     for (uint32_t index = 0; index < shapes->all.count; index++) {
         const Shape *shape = &shapes->all.items[index];
         if (shape->parent == NO_SHAPE) {
-            keys[index] = key_of_start(shapes, index, &buffer);
+            StartKey start = shape_start_key(snapshot, shape->step.object, shape->is_garbage);
+            keys[index] = hash_text(start.kind, snapshot_text(snapshot, start.name));
             continue;
         }
         Label label = label_in_general(shape->step.label);

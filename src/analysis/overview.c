@@ -38,11 +38,25 @@ want_with_its_kind(Picker *picker, const ShapeList *hotspots, uint32_t shape)
     return picker->weights[shape].total;
 }
 
+static const char *
+enclosing_user_class(const Picker *picker, uint32_t shape)
+{
+    const Snapshot *snapshot = picker->heap->snapshot;
+    for (uint32_t outer = shape; outer != NO_SHAPE;
+         outer = picker->shapes->all.items[outer].parent) {
+        if (is_user_instance(snapshot, example_of(picker, outer))) {
+            return outer == shape ? NULL : snapshot_type_name(snapshot, example_of(picker, outer));
+        }
+    }
+    return NULL;
+}
+
 static Entry
 explain_wanted(Picker *picker, uint32_t shape)
 {
     const Snapshot *snapshot = picker->heap->snapshot;
-    Entry entry = {.type = snapshot_type_name(snapshot, example_of(picker, shape))};
+    Entry entry = {.type = snapshot_type_name(snapshot, example_of(picker, shape)),
+                   .inside = enclosing_user_class(picker, shape)};
     for (Node object = 0; object < snapshot->object_count; object++) {
         if (picker->is_wanted[shape_of(picker->shapes, object)] &&
             snapshot_is_counted(snapshot, object) && shape_counts_object(picker->shapes, object)) {

@@ -8,6 +8,8 @@
 /* Objects of one type that hold much. Entries may share memory, so their bytes need not add up. */
 typedef struct {
     const char *type;
+    const char
+        *inside; /* the nearest class of the user's on their path, unless they are one; or NULL */
     Nodes objects;
     Why why;
 } Entry;

@@ -75,22 +75,27 @@ find_child(Shapes *shapes, Shape shape, uint64_t key)
     return *child;
 }
 
-/* Modules, classes and frames start paths under their own names, and other roots under their
- * type's. So one function, running in many threads, starts one shape. */
-static uint32_t
-shape_of_start(Shapes *shapes, Node object, bool is_garbage)
+StartKey
+shape_start_key(const Snapshot *snapshot, Node object, bool is_garbage)
 {
-    const Snapshot *snapshot = shapes->heap->snapshot;
     Role role = snapshot_role(snapshot, object);
     const Note *note = snapshot_note(snapshot, object);
     bool by_name =
         note && !is_garbage && (role == ROLE_MODULE || role == ROLE_CLASS || role == ROLE_FRAME);
-    uint64_t kind = snapshot->flags[object] & (OBJECT_ROOT | OBJECT_IMMORTAL);
-    kind = kind << 8 | (uint64_t)role << 2 | (uint64_t)by_name << 1 | is_garbage;
-    Name name = by_name ? note->name : snapshot_type(snapshot, object)->name;
+    uint32_t flags = snapshot->flags[object] & (OBJECT_ROOT | OBJECT_IMMORTAL);
+    return (StartKey){
+        .kind = flags << 8 | (uint32_t)role << 2 | (uint32_t)by_name << 1 | is_garbage,
+        .name = by_name ? note->name : snapshot_type(snapshot, object)->name,
+    };
+}
 
+static uint32_t
+shape_of_start(Shapes *shapes, Node object, bool is_garbage)
+{
+    const Snapshot *snapshot = shapes->heap->snapshot;
+    StartKey key = shape_start_key(snapshot, object, is_garbage);
     Shape shape = {.parent = NO_SHAPE, .step = {object}, .is_garbage = is_garbage};
-    uint32_t found = find_child(shapes, shape, kind << 32 | name);
+    uint32_t found = find_child(shapes, shape, (uint64_t)key.kind << 32 | key.name);
     Step *first = &shapes->all.items[found].step;
     first->varies |=
         snapshot_type(snapshot, first->object)->name != snapshot_type(snapshot, object)->name;

@@ -50,3 +50,12 @@ bool shape_counts_object(const Shapes *shapes, Node object);
 uint32_t shape_after(Shapes *shapes, uint32_t parent, Step step);
 
 Path shape_write_path(Shapes *shapes, uint32_t shape, Output *buffer);
+
+/* What tells one first step from another. Modules, classes and frames go by their own names, and
+ * other roots by their type's. So one function, running in many threads, starts one shape. */
+typedef struct {
+    uint32_t kind;
+    Name name;
+} StartKey;
+
+StartKey shape_start_key(const Snapshot *snapshot, Node object, bool is_garbage);

@@ -5,17 +5,29 @@
 
 typedef ARRAY(const char *) Words;
 
-/* Run by whatever Python the user names, so it is written for old ones too. The current directory
- * is dropped from the path, lest a file there stand in for refscope or the standard library. */
-static const char start_module[] =
-    "import sys\n"
-    "if sys.path[:1] == ['']: del sys.path[0]\n"
-    "try: module = __import__(sys.argv[1], fromlist=['main'])\n"
-    "except ImportError as error:\n"
-    "    sys.stderr.write('refscope: %s cannot import refscope (%s); install it there, or name '\n"
-    "                     'another interpreter with --python\\n' % (sys.executable, error))\n"
-    "    sys.exit(2)\n"
-    "sys.exit(module.main(sys.argv[2:]))\n";
+/* Python source, run by whatever interpreter the user names, so written for old ones too. */
+
+/* Drops the current directory, lest a file there stand in for refscope or the standard library. */
+#define START_MODULE                                                                           \
+    "import sys\n"                                                                             \
+    "if sys.path[:1] == ['']: del sys.path[0]\n"                                               \
+    "try: module = __import__(sys.argv[1], fromlist=['main'])\n"                               \
+    "except ImportError as error:\n"                                                           \
+    "    sys.stderr.write('refscope: %s cannot import refscope (%s); install it there, or '\n" \
+    "                     'name another interpreter with --python\\n' % (sys.executable, "     \
+    "error))\n"                                                                                \
+    "    sys.exit(2)\n"                                                                        \
+    "sys.exit(module.main(sys.argv[2:]))\n"
+
+/* For a Python that only finds refscope and then starts the real one. Under -S, this sets up the
+ * path but keeps the user's sitecustomize from running twice, and refscope's API from loading. */
+#define START_QUIETLY                                                     \
+    "import sys, site, _frozen_importlib as bootstrap\n"                  \
+    "sys.modules['sitecustomize'] = sys.modules['usercustomize'] = sys\n" \
+    "if sys.path[:1] == ['']: del sys.path[0]\n"                          \
+    "site.main()\n"                                                       \
+    "package = bootstrap._find_spec('refscope', None)\n"                  \
+    "if package: sys.modules['refscope'] = bootstrap.module_from_spec(package)\n"
 
 const char *
 launch_interpreter(const Invocation *invocation)
@@ -27,12 +39,12 @@ launch_interpreter(const Invocation *invocation)
     return python ? python : "python3"; /* pip install --user puts no Python beside us */
 }
 
-bool
-launch_module(const Invocation *invocation, const char *module, const char *const *arguments,
-              Error *error)
+static bool
+become_python(const Invocation *invocation, const char *flags, const char *source,
+              const char *module, const char *const *arguments, Error *error)
 {
     Words words = {0};
-    const char *const start[] = {launch_interpreter(invocation), "-c", start_module, module};
+    const char *const start[] = {launch_interpreter(invocation), flags, source, module};
     for (size_t index = 0; index < LENGTH_OF(start); index++) {
         ARRAY_PUSH(invocation->arena, &words, start[index]);
     }
@@ -40,6 +52,13 @@ launch_module(const Invocation *invocation, const char *module, const char *cons
         ARRAY_PUSH(invocation->arena, &words, *arguments);
     } while (*arguments++ != NULL);
     return process_replace(words.items, error);
+}
+
+bool
+launch_module(const Invocation *invocation, const char *module, const char *const *arguments,
+              Error *error)
+{
+    return become_python(invocation, "-c", START_MODULE, module, arguments, error);
 }
 
 bool
@@ -59,5 +78,6 @@ launch_program(const Invocation *invocation, const char *hook, const Setting *se
     for (int index = 0; index <= invocation->operand_count; index++) {
         ARRAY_PUSH(invocation->arena, &words, invocation->operands[index]);
     }
-    return launch_module(invocation, "refscope._launch", words.items, error);
+    return become_python(invocation, "-Sc", START_QUIETLY START_MODULE, "refscope._launch",
+                         words.items, error);
 }

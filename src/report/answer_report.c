@@ -61,6 +61,10 @@ write_entry(const Question *question, const Overview *overview, const Entry *ent
         return;
     }
     text_counted(output, why->objects, entry->type);
+    if (entry->inside != NULL) {
+        output_text(output, " inside ");
+        output_escaped(output, entry->inside);
+    }
     text_holder_summary(output, why);
     output_character(output, '\n');
     size_t shown = rows_for_text(question, why->holders.count, USUAL_HOLDERS);
@@ -148,6 +152,7 @@ json_entries(Json *json, const Overview *overview)
     ARRAY_EACH (entry, &overview->entries) {
         json_begin_object(json, NULL);
         json_string(json, "type", entry->type);
+        json_string(json, "inside", entry->inside);
         json_integer(json, "count", (int64_t)entry->why.objects);
         json_integer(json, "retained", (int64_t)entry->why.retained);
         json_holders(json, &entry->why, entry->why.holders.count);
