@@ -105,31 +105,8 @@ descend(Builder *builder, Step step)
 }
 
 static void
-descend_to_instruction(Builder *builder, const Place *place)
+descend_through(Builder *builder, KeySites sites)
 {
-    const Names *names = &builder->log->names;
-    if (place->phase != PHASE_RUNNING || place->function == NO_NAME) {
-        descend(builder, (Step){phase_name(place->phase)});
-        return;
-    }
-    descend(builder, (Step){names_text(names, place->function), names_text(names, place->file)});
-    descend(builder, (Step){.line = place->line});
-    descend(builder, (Step){names_text(names, place->instruction)});
-}
-
-static void
-add_tally(Builder *builder, const Tally *tally)
-{
-    const Place *place = &builder->log->places.items[tally->place];
-    builder->tally = tally;
-    count_tally(builder, tally->subject);
-    descend_to_instruction(builder, place);
-    KeySites sites = key_sites(builder->log, place);
-    /* How the interpreter gets from an instruction to a function changes as the code warms up. */
-    if (place->instruction != NO_NAME && place->phase == PHASE_RUNNING && sites.count > 0 &&
-        trace_log_in_interpreter(builder->log, sites.items[sites.count - 1])) {
-        sites.count = 1;
-    }
     while (sites.count-- > 0) {
         const Site *site = sites.items[sites.count];
         if (trace_log_in_interpreter(builder->log, site)) {
@@ -141,6 +118,46 @@ add_tally(Builder *builder, const Tally *tally)
         if (site->line > 0) {
             descend(builder, (Step){.line = (uint32_t)site->line});
         }
+    }
+}
+
+/* One instruction loads an argument and another releases it. If the callee were summed with the
+ * second, a reference that it keeps would be blamed on the first. So the interpreter is set apart
+ * from extensions, and within it the bytecode from the functions that it calls. */
+static void
+descend_within_line(Builder *builder, const Place *place, KeySites sites)
+{
+    static const char interpreter[] = "interpreter", bytecode[] = "bytecode";
+    if (sites.count > 0 && !trace_log_in_interpreter(builder->log, sites.items[sites.count - 1])) {
+        descend_through(builder, sites);
+        return;
+    }
+    descend(builder, (Step){interpreter});
+    if (sites.count > 0) {
+        descend(builder, (Step){sites.items[0]->function});
+        return;
+    }
+    descend(builder, (Step){bytecode});
+    descend(builder, (Step){names_text(&builder->log->names, place->instruction)});
+}
+
+static void
+add_tally(Builder *builder, const Tally *tally)
+{
+    const Names *names = &builder->log->names;
+    const Place *place = &builder->log->places.items[tally->place];
+    KeySites sites = key_sites(builder->log, place);
+    builder->tally = tally;
+    count_tally(builder, tally->subject);
+    if (place->phase == PHASE_RUNNING && place->function != NO_NAME) {
+        descend(builder,
+                (Step){names_text(names, place->function), names_text(names, place->file)});
+        descend(builder, (Step){.line = place->line});
+        descend_within_line(builder, place, sites);
+    }
+    else {
+        descend(builder, (Step){phase_name(place->phase)});
+        descend_through(builder, sites);
     }
     builder->nodes.items[builder->current].has_own_changes = true;
 }

@@ -1,12 +1,13 @@
 /* Where a long trace's references came from and went: its changes, summed by call site.
  *
  * Each traced object is a root. Below it come the Python function (or the phase, outside Python
- * code), the line, the instruction, and the native calls that tell most. Correct code gives back
- * what it takes, so at some level its branch sums to zero, and all below that can be folded away:
+ * code), the line, and the native calls or the instruction that made the change. Correct code gives
+ * back what it takes, so at some level its branch sums to zero, and all below that can be folded
+ * away:
  *
  *     +3  work (app.py)           line 7 took 1,000 references and released 1,000: folded
  *       +3  line 8                ... and what is left leads to the line that kept some
- *         +3  CALL > keep (ext.c) > line 31
+ *         +3  keep (ext.c) > line 31
  *
  * The tree is made from the log's tallies, so it includes dropped events. */
 #pragma once

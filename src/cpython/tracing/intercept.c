@@ -4,6 +4,8 @@
 #include "cpython/text.h"
 #include "platform/watch.h"
 
+#include <signal.h>
+
 bool
 intercept(Interception *interception)
 {
@@ -43,6 +45,31 @@ intercept_no_more(Interception *interception)
     PyErr_Restore(type, value, traceback);
 }
 
+/* Calls a function of a module with the tuple `arguments`, which it steals. */
+static PyObject *
+call_in_module(const char *module_name, const char *name, PyObject *arguments)
+{
+    PyObject *module = arguments ? PyImport_ImportModule(module_name) : NULL;
+    PyObject *result = module ? PyObject_CallMethod(module, name, "O", arguments) : NULL;
+    Py_XDECREF(module);
+    Py_XDECREF(arguments);
+    return result;
+}
+
+static bool
+succeeded(PyObject *result)
+{
+    Py_XDECREF(result);
+    return result != NULL;
+}
+
+bool
+call_at_exit(PyMethodDef *definition)
+{
+    PyObject *arguments = Py_BuildValue("(N)", PyCFunction_New(definition, NULL));
+    return succeeded(call_in_module("atexit", "register", arguments));
+}
+
 static bool
 names_watch_signal(PyObject *arguments, PyObject *keywords)
 {
@@ -65,6 +92,21 @@ lend_signal_to(PyObject *original, PyObject *arguments, PyObject *keywords)
     return result;
 }
 
+/* Finalization resets each signal that Python code has handled, with no call to intercept, and the
+ * next trap would be fatal. So this one is reset a moment earlier, under the guard. */
+static PyObject *
+reset_before_finalization(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(unused))
+{
+    int number = watch_signal();
+    if (number == 0) {
+        Py_RETURN_NONE;
+    }
+    if (!succeeded(call_in_module("faulthandler", "unregister", Py_BuildValue("(i)", number)))) {
+        return NULL;
+    }
+    return call_in_module("_signal", "signal", Py_BuildValue("(in)", number, (Py_ssize_t)SIG_DFL));
+}
+
 static Interception guarded[] = {
     {"_signal", "signal", lend_signal_to},
     {"faulthandler", "register", lend_signal_to},
@@ -75,6 +117,12 @@ static int guard_count;
 bool
 signal_guard_add(void)
 {
+    static PyMethodDef at_exit = {"reset_signal", reset_before_finalization, METH_NOARGS};
+    static bool registered;
+    registered = registered || call_at_exit(&at_exit);
+    if (!registered) {
+        return false;
+    }
     if (guard_count++ > 0) {
         return true;
     }

@@ -20,6 +20,9 @@ bool intercept(Interception *interception);
 /* Puts the original back, unless the program has replaced the wrapper meanwhile. */
 void intercept_no_more(Interception *interception);
 
+/* Has `atexit` call a static METH_NOARGS function. Returns false with an exception set. */
+bool call_at_exit(PyMethodDef *definition);
+
 /* While a guard is in place, the program can set its own action for the watchpoints' signal through
  * `signal` or `faulthandler`, and both it and the watches go on working. Guards are counted. */
 bool signal_guard_add(void);

@@ -53,8 +53,6 @@ static struct {
     {NULL, "PyMarshal_WriteObjectToString", PHASE_SAVING},
     {"marshal", "dumps", PHASE_SAVING},
     {"marshal", "dump", PHASE_SAVING},
-    {NULL, "Py_FinalizeEx", PHASE_EXITING},
-    {NULL, "Py_Exit", PHASE_EXITING},
 };
 
 static bool
@@ -118,26 +116,18 @@ landmark_phase(uintptr_t function)
     return PHASE_UNKNOWN;
 }
 
-/* The innermost landmark inside the innermost evaluation loop decides, except that whatever
- * happens on the way out is exiting. */
+/* The innermost landmark or evaluation loop decides. With neither, the thread is a native one, or
+ * the stack was too deep to see to its end. */
 static void
 find_phase(Memo *memo, PyThreadState *thread)
 {
     uintptr_t loop = thread ? (uintptr_t)thread_loop_variable(thread) : 0;
     bool loop_is_on_stack = loop > (uintptr_t)__builtin_frame_address(0);
     Place *place = &memo->place;
-    for (size_t index = 0; index < memo->frame_count; index++) {
-        bool is_loop = loop_is_on_stack && loop < memo->frames[index].cfa;
-        Phase phase = is_loop ? PHASE_RUNNING : landmark_phase(memo->frames[index].function);
-        if (place->phase == PHASE_UNKNOWN) {
-            place->own_frames++;
-        }
-        if (place->phase == PHASE_UNKNOWN || phase == PHASE_EXITING) {
-            place->phase = phase;
-        }
-        if (is_loop) {
-            return;
-        }
+    while (place->phase == PHASE_UNKNOWN && place->own_frames < memo->frame_count) {
+        const NativeFrame *frame = &memo->frames[place->own_frames++];
+        bool is_loop = loop_is_on_stack && loop < frame->cfa;
+        place->phase = is_loop ? PHASE_RUNNING : landmark_phase(frame->function);
     }
     if (place->phase == PHASE_UNKNOWN && memo->frame_count < MOST_FRAMES) {
         place->phase = PHASE_RUNNING;
@@ -210,6 +200,9 @@ locate(Locator *locator, Origin origin)
     Frame *frame = thread ? thread_running_frame(thread) : NULL;
     if (frame != NULL) {
         add_python_position(locator->log, frame, origin.loaded, &place);
+    }
+    else if (interpreter_is_finalizing()) {
+        place.phase = PHASE_EXITING;
     }
     location.place = trace_log_place(locator->log, &place);
     return location;

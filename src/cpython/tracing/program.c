@@ -51,19 +51,6 @@ write_before_leaving(PyObject *original, PyObject *arguments, PyObject *keywords
 }
 
 static bool
-register_at_exit(void)
-{
-    static PyMethodDef definition = {"end_hunt", end_hunt, METH_NOARGS};
-    PyObject *module = PyImport_ImportModule("atexit");
-    PyObject *result =
-        module ? PyObject_CallMethod(module, "register", "N", PyCFunction_New(&definition, NULL))
-               : NULL;
-    Py_XDECREF(module);
-    Py_XDECREF(result);
-    return result != NULL;
-}
-
-static bool
 prepare_endings(void)
 {
     static Interception ways_out[] = {
@@ -76,7 +63,8 @@ prepare_endings(void)
             return false;
         }
     }
-    return register_at_exit();
+    static PyMethodDef at_exit = {"end_hunt", end_hunt, METH_NOARGS};
+    return call_at_exit(&at_exit);
 }
 
 /* ---- The prompt ---- */

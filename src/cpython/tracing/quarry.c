@@ -99,22 +99,40 @@ quarry_accepts_contents(const Quarry *quarry, PyObject *object)
            memcmp(found.bytes, quarry->contents.bytes, found.size) == 0;
 }
 
-bool
-quarry_recognises(const Quarry *quarry, const PyObject *object)
+/* A smaller object can hold the type where a larger one has its ob_type: a class's __mro__ does.
+ * Its own count and type then lie where the links of the collector's header would. */
+static bool
+has_credible_header(const PyObject *object)
+{
+    const uintptr_t lowest_address = 1 << 16;
+    const PyGC_Head *header = object_gc_header((PyObject *)object);
+    return !PyType_IS_GC(object->ob_type) ||
+           (header->_gc_next == 0 ? header->_gc_prev < lowest_address
+                                  : header->_gc_next >= lowest_address);
+}
+
+static bool
+has_shape_for(const Quarry *quarry, const PyTypeObject *type)
 {
     for (size_t index = 0; index < SMALLER(quarry->shape_count, MOST_SHAPES); index++) {
-        if (quarry->shapes[index].type == object->ob_type) {
-            return quarry_accepts_type(quarry, object->ob_type);
+        if (quarry->shapes[index].type == type) {
+            return true;
         }
     }
     return false;
 }
 
+bool
+quarry_recognises(const Quarry *quarry, const PyObject *object)
+{
+    return has_shape_for(quarry, object->ob_type) && quarry_accepts_type(quarry, object->ob_type) &&
+           has_credible_header(object);
+}
+
 static void
 learn_type(Quarry *quarry, PyTypeObject *type)
 {
-    if (!quarry_accepts_type(quarry, type) ||
-        quarry_recognises(quarry, &(PyObject){.ob_type = type})) {
+    if (!quarry_accepts_type(quarry, type) || has_shape_for(quarry, type)) {
         return;
     }
     bool varies = type->tp_itemsize != 0 || type == &PyUnicode_Type;

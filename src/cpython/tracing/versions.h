@@ -35,6 +35,16 @@ int_is_negative(PyObject *number)
 #endif
 }
 
+static inline bool
+interpreter_is_finalizing(void)
+{
+#if PYTHON_AT_LEAST(13)
+    return Py_IsFinalizing();
+#else
+    return _Py_IsFinalizing();
+#endif
+}
+
 /* NULL if this thread does not hold a GIL. */
 static inline PyThreadState *
 attached_thread(void)
