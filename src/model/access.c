@@ -29,7 +29,9 @@ access_replace(Model *model, Object **slot, Value *value, Acquire acquire)
 {
     Object *old = *slot;
     *slot = acquire(model, value);
-    heap_release(&model->heap, old);
+    if (old != NULL) {
+        heap_release(&model->heap, old);
+    }
 }
 
 /* Dicts */
@@ -273,7 +275,9 @@ find_attribute(const Model *model, const Object *owner, Name name)
     if (!object_is_instance(owner)) {
         return NULL;
     }
-    return attribute_find(owner, map_get(&model->attribute_ranks, rank_key(owner, name)));
+    uint32_t rank = map_get(&model->attribute_ranks, rank_key(owner, name));
+    Attribute *attribute = attribute_find(owner, rank);
+    return attribute && attribute->value ? attribute : NULL;
 }
 
 const Builtin *
@@ -336,7 +340,7 @@ access_delete_attribute(Model *model, Object *owner, Name name)
     }
     Object *old = attribute->value;
     heap_commit(&model->heap);
-    attribute_remove(owner, attribute);
+    attribute->value = NULL;
     heap_release(&model->heap, old);
     return true;
 }

@@ -124,7 +124,7 @@ bool access_delete_item(Model *model, Object *container, Object *key);
 /* How a container comes by its reference: machine_share() or machine_give(). */
 typedef Object *(*Acquire)(Model *model, Value *value);
 
-/* These put a value in a slot, and release what was there. */
+/* These put a value in a slot, and release anything that was there. */
 void access_replace(Model *model, Object **slot, Value *value, Acquire acquire);
 void access_store_entry(Model *model, Object *dict, const DictKey *hashed, Value *key, Value *value,
                         Acquire acquire);

@@ -241,13 +241,6 @@ attribute_add(Object *instance, Attribute attribute)
 }
 
 void
-attribute_remove(Object *instance, Attribute *attribute)
-{
-    const Attribute *last = &instance->attributes[--instance->length];
-    memmove(attribute, attribute + 1, (size_t)(last - attribute) * sizeof(Attribute));
-}
-
-void
 object_clear_weakref(Object *object)
 {
     Object *weakref = object_is_instance(object) ? object->weakref : object;

@@ -46,7 +46,7 @@ typedef struct Link {
 typedef struct {
     Name name;
     uint32_t rank; /* the order in which the class first saw its instances' attribute names */
-    Object *value;
+    Object *value; /* NULL once deleted */
 } Attribute;
 
 typedef struct {
@@ -191,10 +191,9 @@ void object_free(Object *object);
 void sequence_append(Object *sequence, Object *item);
 Object *sequence_remove(Object *list, size_t index);
 
-/* Returns NULL if the instance has no such attribute. */
+/* Returns NULL if the instance has never had the attribute. */
 Attribute *attribute_find(const Object *instance, uint32_t rank);
 void attribute_add(Object *instance, Attribute attribute);
-void attribute_remove(Object *instance, Attribute *attribute);
 
 /* Cuts the link between a weak reference and its referent, given either or neither. */
 void object_clear_weakref(Object *object);

@@ -149,11 +149,14 @@ print_attributes(Output *output, const ModelHeap *heap, const Object *instance)
 {
     output_text(output, kind_type_names[instance->kind]);
     output_character(output, '(');
+    const char *separator = "";
     for (size_t index = 0; index < instance->length; index++) {
         const Attribute *attribute = &instance->attributes[index];
-        output_format(output, "%s%s=", index > 0 ? ", " : "",
-                      names_text(&heap->names, attribute->name));
-        print_target(output, attribute->value);
+        if (attribute->value != NULL) {
+            output_format(output, "%s%s=", separator, names_text(&heap->names, attribute->name));
+            print_target(output, attribute->value);
+            separator = ", ";
+        }
     }
     output_character(output, ')');
 }
