@@ -48,15 +48,15 @@ endif()
 if(REFSCOPE_EXTENSION)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   file(GLOB_RECURSE extension_sources CONFIGURE_DEPENDS src/cpython/*.c)
-  # Where the interpreter's structures are unknown, capture.c refuses and needs no readers.
+  # Where the interpreter's structures are unknown, only the files that refuse are built.
   include(CheckCSourceCompiles)
   set(CMAKE_REQUIRED_INCLUDES ${Python_INCLUDE_DIRS} ${PROJECT_SOURCE_DIR}/src)
   check_c_source_compiles(
     "#include \"cpython/python.h\"\n_Static_assert(KNOWN_INTERPRETER, \"\");\nint main(void) {}"
     KNOWN_INTERPRETER)
   if(NOT KNOWN_INTERPRETER)
-    list(FILTER extension_sources EXCLUDE REGEX "/src/cpython/capture/[^/]*$")
-    list(APPEND extension_sources src/cpython/capture/capture.c)
+    list(FILTER extension_sources EXCLUDE REGEX "/src/cpython/(capture|leaks)/[^/]*$")
+    list(APPEND extension_sources src/cpython/capture/capture.c src/cpython/leaks/module_part.c)
   endif()
   python_add_library(_native MODULE WITH_SOABI ${extension_sources})
   target_link_libraries(_native PRIVATE core)

@@ -242,3 +242,11 @@ steps_reverse(Steps *steps)
         steps->items[high - 1] = step;
     }
 }
+
+Steps
+steps_copy(Arena *arena, const Steps *steps)
+{
+    Step *items = ALLOCATE(arena, Step, steps->count);
+    return (Steps){memcpy(items, steps->items, steps->count * sizeof(Step)), steps->count,
+                   steps->count};
+}

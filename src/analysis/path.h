@@ -22,6 +22,7 @@ typedef struct {
 typedef ARRAY(Step) Steps;
 
 void steps_reverse(Steps *steps);
+Steps steps_copy(Arena *arena, const Steps *steps);
 
 /* A __dict__ or a closure's tuple reads as part of its owner. */
 static inline bool

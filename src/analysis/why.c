@@ -149,7 +149,8 @@ merge_ways(Cut *cut, Shapes *shapes)
             if (*holder == MAP_ABSENT) {
                 *holder = (uint32_t)holders.count;
                 path.text = names_text(&texts, text);
-                ARRAY_PUSH(cut->arena, &holders, (Holder){path});
+                ARRAY_PUSH(cut->arena, &holders,
+                           (Holder){path, .steps = steps_copy(cut->arena, &shapes->steps)});
             }
             holder_by_shape[way->shape] = *holder + 1;
         }
@@ -258,7 +259,8 @@ keep_holders(Why *why, Arena *arena, const Cut *cut, const Holders *holders)
     ARRAY_SORT(&sorted, by_count);
     ARRAY_EACH (holder, &sorted) {
         ARRAY_PUSH(arena, &why->holders,
-                   (Holder){path_keep(arena, (*holder)->path), (*holder)->count});
+                   (Holder){path_keep(arena, (*holder)->path), (*holder)->count,
+                            steps_copy(arena, &(*holder)->steps)});
     }
 }
 

@@ -17,6 +17,7 @@
 typedef struct {
     Path path;
     uint64_t count; /* of the targets that it reaches without passing through another */
+    Steps steps;    /* of the path, in one example */
 } Holder;
 
 typedef struct {

@@ -261,7 +261,10 @@ static inline PyObject *
 signal_handler_of(int number)
 {
 #if PYTHON_AT_LEAST(12)
-    return *(PyObject **)&_PyRuntime.signals.handlers[number].func;
+    PyObject *handler; /* its declared type is an atomic integer on 3.12 */
+    memcpy((void *)&handler, (const void *)&_PyRuntime.signals.handlers[number].func,
+           sizeof(void *));
+    return handler;
 #else
     (void)number;
     return NULL;

@@ -24,6 +24,14 @@ add_collector_list(Walk *walk, PyGC_Head *list, Tracking tracking)
 }
 
 static void
+add_objects(Walk *walk, PyObject *const *objects, size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        walk_row(walk, objects[index]);
+    }
+}
+
+static void
 add_tracked_objects(Walk *walk)
 {
     add_collector_list(walk, &walk->interpreter->gc.permanent_generation.head, FROZEN);
@@ -92,12 +100,11 @@ walk_heap(void *context, Error *error)
     record_facts(walk);
     prepare(walk);
     if (walk->options->only != NULL) {
-        for (size_t index = 0; index < walk->options->only_count; index++) {
-            walk_row(walk, walk->options->only[index]);
-        }
+        add_objects(walk, walk->options->only, walk->options->only_count);
         walk_read_queue(walk);
         return true;
     }
+    add_objects(walk, walk->options->also, walk->options->also_count);
     learn_user_modules(walk);
     add_tracked_objects(walk);
     read_roots(walk);

@@ -12,6 +12,10 @@ typedef struct {
     bool with_values;     /* record keys, strings and numbers, which are the user's data */
     PyObject *exception;  /* one in flight, that the caller owns a reference to; or NULL */
     const char *occasion; /* or NULL */
+    /* Distinct objects that no walk may reach, to be read with the rest. They are the first rows.
+     */
+    PyObject *const *also;
+    size_t also_count;
     /* Distinct objects, or NULL for the whole heap. If given, they are the first rows and the only
      * ones read: later rows have just an address. */
     PyObject *const *only;
