@@ -22,13 +22,13 @@ search_new(Arena *arena, const Graph *graph)
     };
 }
 
-void
-search_run(Search *search)
+static void
+expand(Search *search, uint32_t limit)
 {
     /* A store to `states` may alias anything but a local, and would force every field's reload. */
     Search local = *search;
     const Graph graph = *search->graph;
-    for (; local.expanded_count < local.reached_count; local.expanded_count++) {
+    for (; local.expanded_count < SMALLER(local.reached_count, limit); local.expanded_count++) {
         const Node *queue = local.order + local.expanded_count;
         if (local.reached_count - local.expanded_count > LOOKAHEAD) {
             __builtin_prefetch(&graph.first_edge[queue[LOOKAHEAD]]);
@@ -40,6 +40,19 @@ search_run(Search *search)
         }
     }
     *search = local;
+}
+
+void
+search_run(Search *search)
+{
+    expand(search, UINT32_MAX);
+}
+
+bool
+search_step(Search *search)
+{
+    expand(search, search->reached_count);
+    return search->expanded_count < search->reached_count;
 }
 
 void

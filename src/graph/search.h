@@ -46,5 +46,9 @@ search_start(Search *search, Node node)
 /* Follows edges until nothing new can be reached. */
 void search_run(Search *search);
 
+/* Follows the edges of the nodes that are waiting now, and no further. Returns whether that reached
+ * any more. */
+bool search_step(Search *search);
+
 /* Makes the reached nodes unseen again, in time proportional to their number. */
 void search_reset(Search *search);
