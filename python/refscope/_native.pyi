@@ -2,6 +2,7 @@ import os
 from typing import final
 
 from refscope._answers import Strength
+from refscope._native_graph import *  # noqa: F403
 from refscope._native_tracing import *  # noqa: F403
 
 class Error(Exception): ...
@@ -10,7 +11,7 @@ class Error(Exception): ...
 class Heap:
     def ask(
         self, question: str, limit: int, target: str = ..., older: Heap = ..., /
-    ) -> tuple[str, str]: ...
+    ) -> tuple[str, str, str]: ...
     def references(
         self, address: int, incoming: bool, /
     ) -> list[tuple[int, str, str, Strength]]: ...

@@ -1,7 +1,7 @@
 """How an answer from the C core becomes a typed object.
 
-The core renders each answer twice, as JSON and as text. A result is a dataclass whose fields are
-the JSON's keys, and which prints as the text.
+The core renders each answer as JSON, as text and sometimes as a picture. A result is a dataclass
+whose fields are the JSON's keys, which prints as the text, and which adds the picture in Jupyter.
 """
 
 from __future__ import annotations
@@ -11,6 +11,8 @@ import functools
 import json
 import typing
 from typing import Any, Self
+
+from refscope._drawing import svg_element
 
 
 @functools.cache
@@ -39,10 +41,11 @@ class Result:
     """Subclasses are declared with `@dataclass(frozen=True, repr=False)`."""
 
     _text: str = dataclasses.field(compare=False)
+    _dot: str = dataclasses.field(default="", compare=False, kw_only=True)
 
     @classmethod
-    def _from_answer(cls, text: str, as_json: str) -> Self:
-        result: Self = build(cls, {**json.loads(as_json), "_text": text})
+    def _from_answer(cls, text: str, as_json: str, dot: str = "") -> Self:
+        result: Self = build(cls, {**json.loads(as_json), "_text": text, "_dot": dot})
         return result
 
     def __repr__(self) -> str:
@@ -51,4 +54,5 @@ class Result:
     def _repr_html_(self) -> str:
         import html  # only Jupyter asks, and it has loaded this already
 
-        return f"<pre>{html.escape(self._text)}</pre>"
+        picture = svg_element(self._dot) if self._dot else None
+        return f"<pre>{html.escape(self._text)}</pre>{picture or ''}"

@@ -121,7 +121,7 @@ heap_save(PyObject *self, PyObject *path)
 typedef struct {
     Answer *answer;
     Question question;
-    Output text, json;
+    Output text, json, dot;
 } Asking;
 
 static bool
@@ -131,6 +131,8 @@ ask_question(void *context, Error *error)
     asking->question.arena = asking->text.arena = asking->json.arena = arena_new(NULL);
     asking->question.text = &asking->text;
     asking->question.json = &asking->json;
+    asking->dot.arena = asking->question.arena;
+    asking->question.dot = &asking->dot;
     return asking->answer(&asking->question, error);
 }
 
@@ -174,7 +176,8 @@ heap_ask(PyObject *self, PyObject *arguments)
     Error error;
     PyObject *answer =
         arena_protect(ask_question, &asking, &error)
-            ? Py_BuildValue("(NN)", text_from_output(&asking.text), text_from_output(&asking.json))
+            ? Py_BuildValue("(NNN)", text_from_output(&asking.text), text_from_output(&asking.json),
+                            text_from_output(&asking.dot))
             : raise_error(&error);
     arena_destroy(asking.question.arena);
     return answer;

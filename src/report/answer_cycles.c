@@ -1,4 +1,5 @@
 #include "report/listing.h"
+#include "report/picture.h"
 
 enum {
     USUAL_ROWS = 10,
@@ -56,5 +57,9 @@ answer_cycles(const Question *question, Error *error)
 {
     (void)error;
     Cycles cycles = analyse_cycles(question->heap, question->arena, CYCLES_ALL);
+    if (question->dot != NULL) {
+        Picture picture = picture_of_cycles(question->heap, question->arena, &cycles, 0);
+        picture_write_dot(question->dot, &picture);
+    }
     return WRITE_ANSWER(question, &cycles);
 }

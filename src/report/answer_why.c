@@ -1,5 +1,6 @@
 #include "analysis/target.h"
 #include "report/listing.h"
+#include "report/picture.h"
 
 #include <inttypes.h>
 
@@ -73,5 +74,9 @@ answer_why(const Question *question, Error *error)
         return false;
     }
     Why why = analyse_why(question->heap, question->arena, &target.objects);
+    if (question->dot != NULL) {
+        Picture picture = picture_of_holders(question->heap, question->arena, &target, &why, 0);
+        picture_write_dot(question->dot, &picture);
+    }
     return WRITE_ANSWER(question, &target, &why);
 }

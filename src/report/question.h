@@ -14,6 +14,7 @@ typedef struct {
     size_t limit;         /* on the length of lists; 0 for the usual: short in text, all in JSON */
     Arena *arena;         /* for whatever is needed until the answer is written */
     Output *text, *json;  /* either may be NULL */
+    Output *dot;          /* or NULL. Receives a small picture, from answers that have one */
 } Question;
 
 typedef bool Answer(const Question *question, Error *error);
