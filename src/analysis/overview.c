@@ -23,19 +23,30 @@ example_of(const Picker *picker, uint32_t shape)
     return picker->shapes->all.items[shape].step.object;
 }
 
-/* One class of the user's, piled up in two places, is one entry with two holders. */
-static int64_t
+static bool
+is_same_type(const Picker *picker, uint32_t shape, uint32_t other)
+{
+    const uint32_t *types = picker->heap->snapshot->type_indexes;
+    return types[example_of(picker, shape)] == types[example_of(picker, other)];
+}
+
+/* One class of the user's, piled up in two places, is one entry with two holders. And a linked
+ * structure is one entry from its head on. */
+static void
 want_with_its_kind(Picker *picker, const ShapeList *hotspots, uint32_t shape)
 {
-    const Snapshot *snapshot = picker->heap->snapshot;
-    Node example = example_of(picker, shape);
+    const Shape *all = picker->shapes->all.items;
     picker->is_wanted[shape] = true;
-    ARRAY_EACH (other, hotspots) {
-        picker->is_wanted[*other] |=
-            is_user_instance(snapshot, example) && !picker->shapes->all.items[*other].is_garbage &&
-            snapshot->type_indexes[example_of(picker, *other)] == snapshot->type_indexes[example];
+    if (is_user_instance(picker->heap->snapshot, example_of(picker, shape))) {
+        ARRAY_EACH (other, hotspots) {
+            picker->is_wanted[*other] |=
+                !all[*other].is_garbage && is_same_type(picker, shape, *other);
+        }
     }
-    return picker->weights[shape].total;
+    for (uint32_t outer = shape; all[shape].step.repeats && outer != NO_SHAPE;
+         outer = all[outer].parent) {
+        picker->is_wanted[outer] |= is_same_type(picker, shape, outer);
+    }
 }
 
 static const char *
@@ -49,6 +60,23 @@ enclosing_user_class(const Picker *picker, uint32_t shape)
         }
     }
     return NULL;
+}
+
+/* A module's functions hold its globals too, so the module object alone would free nothing. */
+static Why
+explain(const Picker *picker, const Nodes *objects)
+{
+    Edge edge;
+    bool is_module = objects->count == 1 &&
+                     snapshot_role(picker->heap->snapshot, objects->items[0]) == ROLE_MODULE;
+    Node globals = is_module ? heap_globals_of(picker->heap, objects->items[0], &edge) : NO_NODE;
+    if (globals == NO_NODE || globals == objects->items[0]) {
+        return analyse_why(picker->heap, picker->arena, objects);
+    }
+    Node both[] = {objects->items[0], globals};
+    Why why = analyse_why(picker->heap, picker->arena, &(Nodes){both, LENGTH_OF(both)});
+    why.objects = 1;
+    return why;
 }
 
 static Entry
@@ -67,7 +95,7 @@ explain_wanted(Picker *picker, uint32_t shape)
         picker->is_used[index] |= picker->is_wanted[index];
         picker->is_wanted[index] = false;
     }
-    entry.why = analyse_why(picker->heap, picker->arena, &entry.objects);
+    entry.why = explain(picker, &entry.objects);
     return entry;
 }
 
@@ -77,7 +105,8 @@ static Entry
 make_entry(Picker *picker, const ShapeList *hotspots, uint32_t shape)
 {
     for (int descents = 0;; descents++) {
-        int64_t expected = want_with_its_kind(picker, hotspots, shape);
+        int64_t expected = picker->weights[shape].total;
+        want_with_its_kind(picker, hotspots, shape);
         Entry entry = explain_wanted(picker, shape);
         shape = picker->weights[shape].heavy_child;
         if ((int64_t)entry.why.retained >= expected / 2 || shape == NO_SHAPE ||
@@ -104,8 +133,7 @@ add_entries(Overview *overview, Heap *heap, Arena *arena, size_t most_entries)
     picker.weights = shapes_weigh(picker.shapes);
     picker.is_wanted = ALLOCATE(scratch, bool, picker.shapes->all.count);
     picker.is_used = ALLOCATE(scratch, bool, picker.shapes->all.count);
-    int64_t least_bytes =
-        (int64_t)(overview->totals.bytes - overview->garbage_bytes) / 100 * LEAST_PERCENT;
+    int64_t least_bytes = (int64_t)overview->totals.bytes / 100 * LEAST_PERCENT;
     ShapeList hotspots =
         find_hotspots(picker.shapes, picker.weights, LEAST_PILE, LARGER(least_bytes, 1));
     ARRAY_EACH (shape, &hotspots) {
@@ -120,6 +148,13 @@ add_entries(Overview *overview, Heap *heap, Arena *arena, size_t most_entries)
         ARRAY_PUSH(arena, &overview->entries, entry);
     }
     ARRAY_SORT(&overview->entries, by_retained);
+    /* What turned out to be nearly all shared is not worth its lines. */
+    while (overview->entries.count > 0 &&
+           (int64_t)overview->entries.items[overview->entries.count - 1].why.retained <
+               least_bytes / 2) {
+        overview->entries.count--;
+        overview->more_entries++;
+    }
     arena_destroy(scratch);
 }
 

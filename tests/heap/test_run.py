@@ -86,7 +86,8 @@ def work():
     held = Marker()
     try:
         print("ready", flush=True)
-        time.sleep(60)
+        while True:
+            time.sleep(0.01)
     finally:
         del held
         print("unwound")
