@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import json
+import operator
 import struct
 from typing import Any, Literal, Self
 
@@ -14,6 +15,7 @@ from refscope._results import Result, build
 # A TraceEvent, and the values of its EventKind: see src/events/trace_log.h.
 _RECORD = struct.Struct("qiIIHB?")
 _KINDS = ("new", "incref", "decref", "freed", "finalize")
+_POSITION = operator.itemgetter("file", "line", "function", "instruction", "phase")
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -42,10 +44,8 @@ class _Place:
 
     def __init__(self, tracer: _native.Tracer, index: int) -> None:
         self._tracer, self._index = tracer, index
-        position = json.loads(tracer.place(index, False))
-        self.position = [
-            position[key] for key in ("file", "line", "function", "instruction", "phase")
-        ]
+        found = json.loads(tracer.place(index, False))
+        self.position: tuple[str | None, int | None, str | None, str | None, str] = _POSITION(found)
 
     @functools.cached_property
     def native(self) -> list[Site]:
@@ -106,7 +106,7 @@ class Trace:
         for refcount, delta, place_index, thread, subject, kind, freed in records:
             place = place_at(place_index)
             change = (_KINDS[kind], subject + 1, refcount, delta, freed, thread)
-            events.append(Event(*change, *place.position, place))  # type: ignore[call-arg]
+            events.append(Event(*change, *place.position, place))
         if self._ended:
             self._final_events = events
         return events
@@ -129,6 +129,16 @@ class Trace:
     def missed(self) -> int:
         """How many writes were in threads that had signals blocked. Known once the block ends."""
         return int(self._total("missed"))
+
+    @property
+    def unplaced(self) -> int:
+        """How many events have no position or stack, because the table of places was full."""
+        return int(self._total("unplaced"))
+
+    @property
+    def lost_signal(self) -> bool:
+        """Whether native code took over the watchpoints' signal. Known once the block ends."""
+        return bool(self._total("lost_signal"))
 
     @property
     def method(self) -> str:

@@ -49,7 +49,8 @@ run(Invocation *invocation, Error *error)
     const Setting settings[] = {
         {"value", option_text(invocation, "value")},
         {"type", option_text(invocation, "type")},
-        {"nth", option_given(invocation, "all") ? NULL : decimal(invocation->arena, nth)},
+        {"nth", option_given(invocation, "nth") ? decimal(invocation->arena, nth) : NULL},
+        {"all", option_text(invocation, "all")},
         {"limit", decimal(invocation->arena, limit)},
         {"output", path ? process_absolute_path(invocation->arena, path) : NULL},
         {"native", option_text(invocation, "native")},
@@ -67,7 +68,7 @@ const Command trace_command = {
     .summary = "Show every change to an object's count, from birth to death",
     .options =
         {
-            {"value", 0, "LITERAL", "trace the first int, float, str or bytes with this value"},
+            {"value", 0, "LITERAL", "trace the int, float, str or bytes with this value"},
             {"type", 0, "NAME", "trace the first instance of this type, short or dotted"},
             {"nth", 0, "N", "trace the Nth such object instead"},
             {"all", 0, NULL, "trace every such object, up to four alive at a time"},

@@ -95,6 +95,7 @@ typedef struct {
     uint64_t unplaced;    /* events at UNKNOWN_PLACE */
     uint64_t missed;      /* writes in threads that had the signal blocked */
     uint64_t unwatched;   /* wanted objects that were born while no watchpoint was free */
+    uint64_t drafts;      /* objects left out of this view: see analysis/drafts.h */
     bool lost_signal;     /* native code took the signal over, and with it some events */
 } TraceLog;
 

@@ -76,6 +76,7 @@ report_trace_totals_json(Json *json, const TraceLog *log)
     json_integer(json, "unplaced", (int64_t)log->unplaced);
     json_integer(json, "missed", (int64_t)log->missed);
     json_integer(json, "unwatched", (int64_t)log->unwatched);
+    json_integer(json, "drafts", (int64_t)log->drafts);
     json_boolean(json, "lost_signal", log->lost_signal);
     json_begin_array(json, "objects");
     ARRAY_EACH (subject, &log->subjects) {

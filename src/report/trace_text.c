@@ -268,6 +268,7 @@ report_trace_ending(Output *output, const TraceLog *log, TraceStyle style)
         write_fate(output, log, index);
     }
     write_gap(output, log->subjects.count - listed, "more object", "traced; the JSON lists all");
+    write_gap(output, log->drafts, "draft", "left out, which the parser made and never used");
     write_gap(output, log->dropped, "event", "dropped, past the limit; the tree includes them");
     write_gap(output, log->unplaced, "event", "with no place: the table of places was full");
     write_gap(output, log->missed, "write", "missed, in threads that had signals blocked");

@@ -64,6 +64,27 @@ def test_a_script_keeps_the_parsers_reference(traced, way):
         assert (load["line"], load["function"], load["refcount"]) == (2, "<module>", 3)
 
 
+@pytest.mark.parametrize("statement", ["x = 11111111", "x = y = [(11111111)]", "x = -(-11111111)"])
+def test_the_constant_that_runs_is_shown_and_not_the_parsers_drafts(traced, statement):
+    _, trace = traced(f"{statement}\nfor n in range(100_000): pass\n", "--value", "11111111")
+    assert {(event["id"], event["line"]) for event in trace["events"]} >= {(1, None), (1, 1)}
+    assert len(trace["objects"]) == 1
+    assert trace["drafts"] > 0
+    assert_whole_life(trace["events"])
+
+
+def test_a_constant_is_followed_through_marshal(traced):
+    source = f"""\
+        import marshal
+        data = marshal.dumps(compile({QUESTION!r}, "<pyshell>", "exec"))
+        exec(marshal.loads(data))
+        """
+    result, trace = traced(source, "--value", "11111111")
+    assert result.stdout == f"{2 - BORROWED}\n"
+    born = [(event["id"], event["phase"]) for event in trace["events"] if event["kind"] == "new"]
+    assert born == [(1, "compiling"), (2, "loading a .pyc")]
+
+
 def test_a_pyc_does_not(tmp_path):
     (tmp_path / "question.py").write_text(QUESTION)
     py_compile.compile(tmp_path / "question.py")
@@ -217,7 +238,7 @@ def test_native_stacks_limit_and_summary():
     assert "events dropped" in text
     text = cli("trace", "--type", "Late", "--summary", "-c", source).stderr
     assert "incref" not in text
-    assert ["+99", "line", "4"] in [line.split() for line in text.splitlines()]
+    assert ["+99", "line", "4"] in [line.split()[:3] for line in text.splitlines()]
 
 
 @pytest.mark.once

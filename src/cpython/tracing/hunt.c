@@ -11,7 +11,7 @@ typedef struct {
     PyObject *object; /* NULL if there is none */
     const void *block;
     Watch *watch; /* NULL if it is only to be counted */
-    uint32_t place, thread;
+    uint32_t thread;
     bool initialised; /* its count has been set to one */
 } Candidate;
 
@@ -19,6 +19,7 @@ struct Hunt {
     Recorder *recorder;
     Quarry *quarry;
     uint64_t nth, matches;
+    bool one_has_run;
     Candidate candidate;
     AllocationListener listener;
 };
@@ -26,13 +27,19 @@ struct Hunt {
 static bool
 is_over(const Hunt *hunt)
 {
-    return hunt->nth != EVERY_MATCH && hunt->matches >= hunt->nth;
+    return hunt->one_has_run || (hunt->nth != EVERY_MATCH && hunt->matches >= hunt->nth);
+}
+
+static bool
+wants_several(const Hunt *hunt)
+{
+    return hunt->nth == EVERY_MATCH || hunt->nth == UNTIL_ONE_RUNS;
 }
 
 static bool
 wants_next_match(const Hunt *hunt)
 {
-    return hunt->nth == EVERY_MATCH || hunt->matches + 1 == hunt->nth;
+    return !is_over(hunt) && (wants_several(hunt) || hunt->matches + 1 == hunt->nth);
 }
 
 static void
@@ -49,15 +56,14 @@ static void
 judge(Hunt *hunt, const Trap *trap)
 {
     Candidate candidate = hunt->candidate;
-    if (candidate.object == NULL ||
+    if (candidate.object == NULL || is_over(hunt) ||
         !(HAVE_REFERENCE_TRACER || quarry_recognises(hunt->quarry, candidate.object)) ||
         !quarry_accepts_contents(hunt->quarry, candidate.object)) {
         return;
     }
     hunt->candidate = (Candidate){0};
     if (candidate.watch != NULL) {
-        recorder_adopt(hunt->recorder, candidate.watch, candidate.object, candidate.place,
-                       candidate.thread, trap);
+        recorder_adopt(hunt->recorder, candidate.watch, candidate.object, candidate.thread, trap);
     }
     else if (wants_next_match(hunt)) {
         recorder_log(hunt->recorder)->unwatched++;
@@ -100,13 +106,38 @@ watch_candidate(Hunt *hunt, Watch *watch, const void *caller)
     Candidate *candidate = &hunt->candidate;
     candidate->watch = watch;
     candidate->thread = thread_id();
-    candidate->place = recorder_locate(hunt->recorder, (Origin){.return_address = caller});
+    locator_mark(recorder_locator(hunt->recorder), (Origin){.return_address = caller});
     watch->on_trap = on_candidate_write;
     watch->context = hunt;
     watch_aim(watch, WATCH_WRITES, (uintptr_t)candidate->object);
 }
 
+static bool
+is_passed_over(const Hunt *hunt, const void *caller)
+{
+    Origin origin = {.return_address = caller};
+    return is_over(hunt) ||
+           (hunt->nth == UNTIL_ONE_RUNS && recorder_follows_any(hunt->recorder) &&
+            locator_phase(recorder_locator(hunt->recorder), origin) == PHASE_RUNNING);
+}
+
 /* Moving a watch is one system call, so the last candidate's is not switched off first. */
+static void
+replace_candidate(Hunt *hunt, Candidate candidate, const void *caller)
+{
+    Watch *watch = hunt->candidate.watch;
+    if (watch == NULL && wants_next_match(hunt)) {
+        watch = recorder_spare_watch(hunt->recorder);
+    }
+    hunt->candidate = candidate;
+    if (watch != NULL) {
+        watch_candidate(hunt, watch, caller);
+    }
+    if (HAVE_REFERENCE_TRACER && !quarry_needs_contents(hunt->quarry)) {
+        judge(hunt, NULL);
+    }
+}
+
 static void
 nominate(Hunt *hunt, Candidate candidate, const void *caller)
 {
@@ -115,18 +146,21 @@ nominate(Hunt *hunt, Candidate candidate, const void *caller)
     }
     bool taken = watch_lock();
     judge(hunt, NULL);
-    Watch *watch = hunt->candidate.watch;
-    if (watch == NULL && wants_next_match(hunt)) {
-        watch = recorder_spare_watch(hunt->recorder);
+    if (is_passed_over(hunt, caller)) {
+        dismiss(hunt);
     }
-    hunt->candidate = is_over(hunt) ? (Candidate){0} : candidate;
-    if (watch != NULL) {
-        watch_candidate(hunt, watch, caller);
-    }
-    if (HAVE_REFERENCE_TRACER && !quarry_needs_contents(hunt->quarry)) {
-        judge(hunt, NULL);
+    else {
+        replace_candidate(hunt, candidate, caller);
     }
     watch_unlock(taken);
+}
+
+static void
+on_change(void *context, const Change *change)
+{
+    Hunt *hunt = context;
+    const Place *place = &recorder_log(hunt->recorder)->places.items[change->event.place];
+    hunt->one_has_run |= change->event.delta > 0 && place->phase == PHASE_RUNNING;
 }
 
 /* The hunt may end in a trap, which is no place to take hooks out. The next birth is. */
@@ -210,9 +244,12 @@ hunt_start(Recorder *recorder, Quarry *quarry, uint64_t nth, Error *error)
     *hunt = (Hunt){recorder, quarry, nth};
     hunt->listener =
         (AllocationListener){on_allocate, on_free, on_resize, on_birth, on_death, hunt};
-    if (!recorder_reserve(recorder, nth == EVERY_MATCH ? MOST_WATCHES : 1, error)) {
+    if (!recorder_reserve(recorder, wants_several(hunt) ? MOST_WATCHES : 1, error)) {
         free_lists_restore();
         return NULL;
+    }
+    if (nth == UNTIL_ONE_RUNS) {
+        recorder_observe(recorder, on_change, hunt);
     }
     allocations_listen(&hunt->listener);
     return hunt;

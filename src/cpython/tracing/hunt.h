@@ -9,13 +9,17 @@
 #include "cpython/tracing/quarry.h"
 #include "cpython/tracing/recorder.h"
 
-enum {
-    EVERY_MATCH = 0,
-};
+/* In place of a number: every match, as far as the watchpoints go. */
+#define EVERY_MATCH 0
+
+/* Every match until running code takes a reference to one. This finds a constant, whose first
+ * object may be the parser's draft, or die once it has been marshalled. While a match is alive,
+ * the objects that running code makes are passed over, cheaply. */
+#define UNTIL_ONE_RUNS UINT64_MAX
 
 typedef struct Hunt Hunt;
 
-/* Hands the recorder the `nth` match, counting from 1, or as many as it has watchpoints for. The
+/* Hands the recorder the `nth` match, counting from 1. The
  * hunt lives in the recorder's arena, and this needs arena_protect(). */
 Hunt *hunt_start(Recorder *recorder, Quarry *quarry, uint64_t nth, Error *error);
 

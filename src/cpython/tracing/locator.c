@@ -14,10 +14,18 @@ enum {
 /* A recent native stack. Unwinding costs as much as the trap itself, and checking that a stack has
  * come round again costs next to nothing. */
 typedef struct {
-    Place place; /* its native half */
+    Place place; /* its native half; `stack` is filled in when it is first needed */
     size_t frame_count;
     NativeFrame frames[MOST_FRAMES];
 } Memo;
+
+/* The Python half of a place, before the log has it. */
+typedef struct {
+    const char *instruction; /* NULL if the thread is running no Python code */
+    Text file, function;
+    int line;
+    bool is_exiting;
+} Position;
 
 struct Locator {
     TraceLog *log;
@@ -26,6 +34,8 @@ struct Locator {
     } keys[MEMO_COUNT];
     Memo memos[MEMO_COUNT];
     size_t next_memo;
+    Memo marked_stack;
+    Position marked_position;
 };
 
 /* Functions whose presence on the stack tells the phase. They are known by address, since a
@@ -134,11 +144,11 @@ find_phase(Memo *memo, PyThreadState *thread)
     }
 }
 
-static const Memo *
-recall(const Locator *locator, uintptr_t instruction, uintptr_t stack)
+static Memo *
+recall(Locator *locator, uintptr_t instruction, uintptr_t stack)
 {
     for (size_t index = 0; index < MEMO_COUNT; index++) {
-        const Memo *memo = &locator->memos[index];
+        Memo *memo = &locator->memos[index];
         if (locator->keys[index].instruction == instruction &&
             locator->keys[index].stack == stack &&
             unwind_is_current(memo->frames, memo->frame_count)) {
@@ -149,63 +159,95 @@ recall(const Locator *locator, uintptr_t instruction, uintptr_t stack)
 }
 
 /* Not inlined, so that its own frame's address stands for the stack pointer in a hook. */
-__attribute__((noinline)) static const Memo *
+__attribute__((noinline)) static Memo *
 native_stack(Locator *locator, Origin origin, PyThreadState *thread)
 {
     uintptr_t instruction = origin.registers ? registers_instruction_pointer(origin.registers)
                                              : (uintptr_t)origin.return_address;
     uintptr_t stack = origin.registers ? registers_stack_pointer(origin.registers)
                                        : (uintptr_t)__builtin_frame_address(0);
-    const Memo *known = recall(locator, instruction, stack);
+    Memo *known = recall(locator, instruction, stack);
     if (known != NULL) {
         return known;
     }
     size_t index = locator->next_memo++ % MEMO_COUNT;
     Memo *memo = &locator->memos[index];
-    locator->keys[index].instruction = 0; /* in case memory runs out */
     memo->frame_count = unwind_from(instruction, memo->frames, MOST_FRAMES);
     memo->place = (Place){0};
     find_phase(memo, thread);
-    if (!trace_log_is_full(locator->log)) {
-        memo->place.stack = trace_log_stack(locator->log, memo->frames, memo->frame_count);
-    }
     locator->keys[index].instruction = instruction;
     locator->keys[index].stack = stack;
     return memo;
 }
 
 static void
-add_python_position(TraceLog *log, Frame *frame, const PyObject *loaded, Place *place)
+read_position(Position *position, PyThreadState *thread, const PyObject *loaded)
 {
-    PyCodeObject *code = frame_code(frame);
-    int index = frame_running_instruction(frame, loaded);
-    int line = PyCode_Addr2Line(code, index * (int)sizeof(_Py_CODEUNIT));
-    Text text;
-    place->file = trace_log_name(log, text_of_string(&text, code->co_filename));
-    place->function = trace_log_name(log, text_of_string(&text, code->co_qualname));
-    place->instruction = trace_log_name(log, instruction_forms[*code_unit(code, index)].name);
-    place->line = (uint32_t)LARGER(line, 0);
+    Frame *frame = thread ? thread_running_frame(thread) : NULL;
+    position->instruction = NULL;
+    position->is_exiting = frame == NULL && interpreter_is_finalizing();
+    if (frame != NULL) {
+        PyCodeObject *code = frame_code(frame);
+        int index = frame_running_instruction(frame, loaded);
+        position->instruction = instruction_forms[*code_unit(code, index)].name;
+        position->line = PyCode_Addr2Line(code, index * (int)sizeof(_Py_CODEUNIT));
+        text_of_string(&position->file, code->co_filename);
+        text_of_string(&position->function, code->co_qualname);
+    }
+}
+
+static uint32_t
+enter_in_log(TraceLog *log, Memo *memo, const Position *position)
+{
+    if (trace_log_is_full(log)) {
+        return UNKNOWN_PLACE;
+    }
+    if (memo->place.stack == NO_CALL) {
+        memo->place.stack = trace_log_stack(log, memo->frames, memo->frame_count);
+    }
+    Place place = memo->place;
+    if (position->instruction != NULL) {
+        place.file = trace_log_name(log, position->file.text);
+        place.function = trace_log_name(log, position->function.text);
+        place.instruction = trace_log_name(log, position->instruction);
+        place.line = (uint32_t)LARGER(position->line, 0);
+    }
+    place.phase = position->is_exiting ? PHASE_EXITING : place.phase;
+    return trace_log_place(log, &place);
 }
 
 Location
 locate(Locator *locator, Origin origin)
 {
     PyThreadState *thread = PyGILState_GetThisThreadState();
+    Memo *memo = native_stack(locator, origin, thread);
+    Position position;
+    read_position(&position, thread, origin.loaded);
+    return (Location){enter_in_log(locator->log, memo, &position), memo->frames, memo->frame_count};
+}
+
+Phase
+locator_phase(Locator *locator, Origin origin)
+{
+    return native_stack(locator, origin, PyGILState_GetThisThreadState())->place.phase;
+}
+
+void
+locator_mark(Locator *locator, Origin origin)
+{
+    PyThreadState *thread = PyGILState_GetThisThreadState();
     const Memo *memo = native_stack(locator, origin, thread);
-    Location location = {UNKNOWN_PLACE, memo->frames, memo->frame_count};
-    if (trace_log_is_full(locator->log)) {
-        return location;
-    }
-    Place place = memo->place;
-    Frame *frame = thread ? thread_running_frame(thread) : NULL;
-    if (frame != NULL) {
-        add_python_position(locator->log, frame, origin.loaded, &place);
-    }
-    else if (interpreter_is_finalizing()) {
-        place.phase = PHASE_EXITING;
-    }
-    location.place = trace_log_place(locator->log, &place);
-    return location;
+    memcpy(&locator->marked_stack, memo,
+           offsetof(Memo, frames) + memo->frame_count * sizeof(NativeFrame));
+    read_position(&locator->marked_position, thread, origin.loaded);
+}
+
+Location
+locate_mark(Locator *locator)
+{
+    Memo *memo = &locator->marked_stack;
+    uint32_t place = enter_in_log(locator->log, memo, &locator->marked_position);
+    return (Location){place, memo->frames, memo->frame_count};
 }
 
 #endif

@@ -31,3 +31,10 @@ uintptr_t locator_interpreter_address(void);
 /* It lives in the log's arena. Both calls allocate there, so need arena_protect(). */
 Locator *locator_new(TraceLog *log);
 Location locate(Locator *locator, Origin origin);
+
+/* Most places where an object is born are never wanted, and would fill the log. So a place can be
+ * marked, which replaces the last mark, and entered later if need be. Only that step allocates. */
+void locator_mark(Locator *locator, Origin origin);
+Location locate_mark(Locator *locator);
+
+Phase locator_phase(Locator *locator, Origin origin);

@@ -152,12 +152,22 @@ make_quarry(PyObject *settings, Error *error)
     return quarry;
 }
 
+static uint64_t
+wanted_match(PyObject *settings)
+{
+    const char *nth = setting(settings, "nth");
+    if (nth != NULL) {
+        return strtoull(nth, NULL, 10);
+    }
+    return setting(settings, "all") ? EVERY_MATCH : setting(settings, "value") ? UNTIL_ONE_RUNS : 1;
+}
+
 static bool
 start_hunt(void *settings, Error *error)
 {
-    const char *nth = setting(settings, "nth");
     transcript.log->event_limit = strtoull(setting(settings, "limit"), NULL, 10);
-    transcript.nth = nth ? strtoull(nth, NULL, 10) : EVERY_MATCH;
+    transcript.nth = wanted_match(settings);
+    transcript.omits_drafts = setting(settings, "value") && !setting(settings, "nth");
     transcript.path = setting(settings, "output");
     transcript.json = setting(settings, "json") != NULL;
     transcript.style.native = setting(settings, "native") != NULL;

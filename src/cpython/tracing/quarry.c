@@ -137,7 +137,8 @@ learn_type(Quarry *quarry, PyTypeObject *type)
     }
     bool varies = type->tp_itemsize != 0 || type == &PyUnicode_Type;
     size_t preheader_size = type_preheader_size(type);
-    size_t least = preheader_size + (varies ? sizeof(PyVarObject) : (size_t)type->tp_basicsize);
+    size_t least = preheader_size +
+                   (type == &PyUnicode_Type ? sizeof(PyASCIIObject) : (size_t)type->tp_basicsize);
     quarry->shapes[quarry->shape_count++ % MOST_SHAPES] =
         (Shape){type, preheader_size, least, varies ? SIZE_MAX : least + sizeof(void *) - 1};
     free_list_bypass(type);

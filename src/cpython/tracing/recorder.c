@@ -21,7 +21,9 @@ typedef struct {
     Watch watch; /* first, so that a spare watch leads back here */
     Recorder *recorder;
     PyObject *object; /* NULL while it follows nothing */
+    /* Of its type, which cannot be trusted later: the object may have died in a missed write. */
     size_t preheader_size;
+    bool has_finalizer, remembers_finalizing;
     uint16_t subject;
     Life life;
 } Follower;
@@ -45,7 +47,7 @@ subject_of(const Follower *follower)
 
 typedef struct {
     Recorder *recorder;
-    Origin origin; /* empty if the place is known */
+    Origin origin;
     Change change;
 } Report;
 
@@ -54,7 +56,10 @@ find_place(void *context, Error *error)
 {
     (void)error;
     Report *report = context;
-    report->change.location = locate(report->recorder->locator, report->origin);
+    Locator *locator = report->recorder->locator;
+    report->change.location = report->change.event.kind == EVENT_NEW
+                                  ? locate_mark(locator)
+                                  : locate(locator, report->origin);
     report->change.event.place = report->change.location.place;
     return true;
 }
@@ -83,14 +88,14 @@ record(Follower *follower, TraceEvent event, const Trap *trap)
     }
     event.subject = follower->subject;
     event.delta = (int32_t)(event.refcount - subject->refcount);
-    Report report = {recorder, .change = {event, follower->object, trap, {event.place}}};
-    Error ignored;
     if (event.kind != EVENT_NEW) {
-        report.origin = (Origin){trap ? trap->registers : NULL, __builtin_return_address(0),
-                                 event.delta > 0 ? follower->object : NULL};
-        report.change.event.thread = trap ? trap->thread : thread_id();
-        arena_protect(find_place, &report, &ignored);
+        event.thread = trap ? trap->thread : thread_id();
     }
+    Origin origin = {trap ? trap->registers : NULL, __builtin_return_address(0),
+                     event.delta > 0 ? follower->object : NULL};
+    Report report = {recorder, origin, {event, follower->object, trap}};
+    Error ignored;
+    arena_protect(find_place, &report, &ignored);
     arena_protect(store_event, &report, &ignored);
 }
 
@@ -113,15 +118,12 @@ end_life(Follower *follower, const Trap *trap)
     let_go(follower, FATE_FREED);
 }
 
-/* Only an object that the collector manages remembers that its finalizer has run. */
 static bool
 awaits_finalizer(const Follower *follower)
 {
-    PyTypeObject *type = Py_TYPE(follower->object);
-    if (type->tp_finalize != NULL && PyType_IS_GC(type)) {
-        return !_PyGC_FINALIZED(follower->object);
-    }
-    return (type->tp_finalize != NULL || type->tp_del != NULL) && follower->life == LIFE_NORMAL;
+    return follower->remembers_finalizing
+               ? !_PyGC_FINALIZED(follower->object)
+               : follower->has_finalizer && follower->life == LIFE_NORMAL;
 }
 
 static void
@@ -193,12 +195,18 @@ on_resize(void *context, void *block, void *moved, size_t size, const void *call
     }
 }
 
+static bool
+has_finalizer(const PyTypeObject *type)
+{
+    return type->tp_finalize != NULL || type->tp_del != NULL;
+}
+
 /* The allocator is wrapped only for objects whose writes do not tell the whole story. */
 static bool
 may_vanish_unwritten(PyObject *object)
 {
     return PyUnicode_CheckExact(object) || PyBytes_CheckExact(object) ||
-           PyTuple_CheckExact(object) || Py_TYPE(object)->tp_finalize || Py_TYPE(object)->tp_del;
+           PyTuple_CheckExact(object) || has_finalizer(Py_TYPE(object));
 }
 
 typedef struct {
@@ -288,6 +296,8 @@ attach(Follower *follower, PyObject *object, Error *error)
 {
     follower->object = object;
     follower->preheader_size = type_preheader_size(Py_TYPE(object));
+    follower->has_finalizer = has_finalizer(Py_TYPE(object));
+    follower->remembers_finalizing = Py_TYPE(object)->tp_finalize && PyType_IS_GC(Py_TYPE(object));
     follower->life = LIFE_NORMAL;
     follower->watch.on_trap = on_write;
     follower->watch.context = follower;
@@ -306,6 +316,17 @@ recorder_follows(const Recorder *recorder, const PyObject *object)
 {
     for (int index = 0; index < recorder->follower_count; index++) {
         if (recorder->followers[index].object == object) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool
+recorder_follows_any(const Recorder *recorder)
+{
+    for (int index = 0; index < recorder->follower_count; index++) {
+        if (recorder->followers[index].object != NULL) {
             return true;
         }
     }
@@ -405,18 +426,15 @@ recorder_spare_watch(Recorder *recorder)
     return NULL;
 }
 
-uint32_t
-recorder_locate(Recorder *recorder, Origin origin)
+Locator *
+recorder_locator(Recorder *recorder)
 {
-    Report report = {recorder, origin};
-    Error ignored;
-    arena_protect(find_place, &report, &ignored);
-    return report.change.event.place;
+    return recorder->locator;
 }
 
 void
-recorder_adopt(Recorder *recorder, Watch *watch, PyObject *object, uint32_t birth_place,
-               uint32_t birth_thread, const Trap *trap)
+recorder_adopt(Recorder *recorder, Watch *watch, PyObject *object, uint32_t birth_thread,
+               const Trap *trap)
 {
     Follower *follower = (Follower *)watch;
     Error ignored;
@@ -424,8 +442,7 @@ recorder_adopt(Recorder *recorder, Watch *watch, PyObject *object, uint32_t birt
         recorder->log.unwatched++;
         return;
     }
-    TraceEvent birth = {1, .place = birth_place, .thread = birth_thread, .kind = EVENT_NEW};
-    record(follower, birth, NULL);
+    record(follower, (TraceEvent){.refcount = 1, .thread = birth_thread, .kind = EVENT_NEW}, NULL);
     if (trap != NULL) {
         on_write(follower, trap);
     }

@@ -26,9 +26,9 @@ typedef struct Recorder Recorder;
 /* An event as it happens, whether or not the log keeps it. */
 typedef struct {
     TraceEvent event;
-    PyObject *object;  /* may be dying */
-    const Trap *trap;  /* NULL for a birth, or a death that the allocator told of */
-    Location location; /* has no frames for a birth */
+    PyObject *object; /* may be dying */
+    const Trap *trap; /* NULL for a birth, or a death that the allocator told of */
+    Location location;
 } Change;
 
 Recorder *recorder_new(size_t event_limit, Error *error);
@@ -65,11 +65,12 @@ bool recorder_reserve(Recorder *recorder, int count, Error *error);
 /* A reserved watch that follows nothing, or NULL. Its callback and its aim are the borrower's. */
 Watch *recorder_spare_watch(Recorder *recorder);
 
-uint32_t recorder_locate(Recorder *recorder, Origin origin);
+Locator *recorder_locator(Recorder *recorder);
 
-/* Follows an object with a spare watch that has been on it since its birth. `trap` is its first
- * change, if that has just happened. */
-void recorder_adopt(Recorder *recorder, Watch *watch, PyObject *object, uint32_t birth_place,
-                    uint32_t birth_thread, const Trap *trap);
+/* Follows an object with a spare watch that has been on it since its birth, where the locator has
+ * its mark. `trap` is its first change, if that has just happened. */
+void recorder_adopt(Recorder *recorder, Watch *watch, PyObject *object, uint32_t birth_thread,
+                    const Trap *trap);
 
 bool recorder_follows(const Recorder *recorder, const PyObject *object);
+bool recorder_follows_any(const Recorder *recorder);

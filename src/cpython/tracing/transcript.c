@@ -1,5 +1,6 @@
 #include "cpython/tracing/transcript.h"
 
+#include "analysis/drafts.h"
 #include "platform/watch.h"
 #include "report/text.h"
 
@@ -65,17 +66,29 @@ typedef struct {
     Output output;
 } Writing;
 
+/* Drafts are better than nothing. */
+static TraceLog
+log_to_show(const Writing *writing)
+{
+    const Transcript *transcript = writing->transcript;
+    trace_log_symbolise(transcript->log);
+    if (!transcript->omits_drafts) {
+        return *transcript->log;
+    }
+    TraceLog view = without_drafts(writing->output.arena, transcript->log);
+    return view.subjects.count == 0 && writing->to_the_end ? *transcript->log : view;
+}
+
 static bool
 write_part(void *context, Error *error)
 {
     Writing *writing = context;
     Transcript *transcript = writing->transcript;
-    TraceLog *log = transcript->log;
     Output *output = &writing->output;
     output->arena = arena_new(NULL);
     output->stream = transcript->stream;
     output->colour = transcript->path == NULL && stream_wants_colour(stderr);
-    trace_log_symbolise(log);
+    TraceLog shown = log_to_show(writing), *log = &shown;
     if (transcript->json) {
         report_trace_json(output, log, transcript->style);
         return output_flush(output, error);
@@ -101,8 +114,7 @@ write_out(Transcript *transcript, bool to_the_end)
 void
 transcript_catch_up(Transcript *transcript)
 {
-    if (transcript->path == NULL && !transcript->json &&
-        transcript->events_written < transcript->log->events.count) {
+    if (transcript->path == NULL && !transcript->json) {
         transcript->is_raw_terminal = stream_is_terminal(stderr);
         write_out(transcript, false);
         transcript->is_raw_terminal = false;

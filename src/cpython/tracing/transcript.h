@@ -9,7 +9,7 @@
 typedef struct {
     TraceLog *log;
     const char *path; /* NULL for standard error */
-    bool json;
+    bool json, omits_drafts;
     TraceStyle style;
     const char *wanted; /* "int 7", or "instance of Session" */
     uint64_t nth, matches;
