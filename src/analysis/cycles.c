@@ -164,6 +164,9 @@ add_cycle(Finder *finder, const Node *members, uint32_t count)
     find_loop(finder, start);
     uint32_t group_index = group_of_loop(finder, !heap_is_alive(finder->heap, start));
     CycleGroup *group = &finder->cycles.groups.items[group_index];
+    if (group->garbage) {
+        ARRAY_PUSH(finder->arena, &finder->cycles.garbage_starts, start);
+    }
     group->count++;
     group->objects += count;
     for (uint32_t index = 0; index < count; index++) {

@@ -21,6 +21,8 @@ typedef struct {
 
 typedef struct {
     ARRAY(CycleGroup) groups; /* garbage first, then the most bytes */
+    Nodes garbage_starts; /* where each garbage cycle's loop starts; one that holds another is later
+                           */
 } Cycles;
 
 typedef enum {

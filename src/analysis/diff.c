@@ -1,6 +1,8 @@
 #include "analysis/diff.h"
 
+#include "analysis/cycles.h"
 #include "analysis/hotspots.h"
+#include "analysis/reach.h"
 #include "analysis/top.h"
 
 static uint64_t
@@ -30,6 +32,33 @@ portable_keys(Shapes *shapes)
     return keys;
 }
 
+static bool
+has_garbage(Heap *heap)
+{
+    for (Node object = 0; object < heap->snapshot->object_count; object++) {
+        if (snapshot_is_counted(heap->snapshot, object) && !heap_is_alive(heap, object)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Garbage grows too, and its holder is its cycle. So its paths start where the loops do. */
+static Shapes *
+shapes_with_garbage(Heap *heap, Arena *arena)
+{
+    if (!has_garbage(heap)) {
+        return shapes_new(heap, arena, heap_paths(heap), FOLD_EARLY);
+    }
+    Reach *reach = reach_new(heap, arena);
+    reach_from_roots(reach);
+    Nodes starts = analyse_cycles(heap, arena, CYCLES_GARBAGE).garbage_starts;
+    while (starts.count > 0) {
+        reach_from(reach, starts.items[--starts.count]);
+    }
+    return shapes_new(heap, arena, &reach->search, FOLD_EARLY);
+}
+
 /* Shapes that exist only in the older heap have shrunk, which is no part of the answer. */
 static void
 subtract_older(Heap *older, Shapes *newer, Weight *weights)
@@ -40,7 +69,7 @@ subtract_older(Heap *older, Shapes *newer, Weight *weights)
         *map_slot(&by_key, keys[shape]) = shape;
     }
     Arena *scratch = arena_new(newer->arena);
-    Shapes *shapes = shapes_new(older, scratch, heap_paths(older), FOLD_EARLY);
+    Shapes *shapes = shapes_with_garbage(older, scratch);
     const Weight *old_weights = shapes_weigh(shapes);
     keys = portable_keys(shapes);
     for (uint32_t shape = 0; shape < shapes->all.count; shape++) {
@@ -57,7 +86,7 @@ static void
 add_growth(Diff *diff, Heap *older, Heap *newer, Arena *arena)
 {
     Arena *scratch = arena_new(arena);
-    Shapes *shapes = shapes_new(newer, scratch, heap_paths(newer), FOLD_EARLY);
+    Shapes *shapes = shapes_with_garbage(newer, scratch);
     Weight *weights = shapes_weigh(shapes);
     subtract_older(older, shapes, weights);
     Output buffer = {.arena = scratch};

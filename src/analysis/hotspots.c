@@ -40,7 +40,7 @@ shapes_weigh(Shapes *shapes)
         while (weights.count < shapes->all.count) {
             ARRAY_PUSH(shapes->arena, &weights, (Weight){0});
         }
-        if (snapshot_is_counted(snapshot, object)) {
+        if (snapshot_is_counted(snapshot, object) && !shapes->all.items[shape].is_ours) {
             weights.items[shape].count += shape_counts_object(shapes, object);
             weights.items[shape].bytes += (int64_t)snapshot->sizes[object];
         }

@@ -27,6 +27,16 @@ reach_new(Heap *heap, Arena *arena)
     return reach;
 }
 
+/* A class has many instances in a row, and one link to it is enough. */
+static void
+postpone(Reach *reach, Links *links, Link link)
+{
+    const Node *targets = reach->graph.targets;
+    if (links->count == 0 || targets[links->items[links->count - 1].edge] != targets[link.edge]) {
+        ARRAY_PUSH(reach->arena, links, link);
+    }
+}
+
 static void
 expand(Reach *reach)
 {
@@ -40,27 +50,45 @@ expand(Reach *reach)
                 !heap_reference_holds(reach->heap, source, edge)) {
                 continue;
             }
-            if (label_kind(snapshot->labels[edge]) != LABEL_CONTEXT) {
-                search_reach(search, target, source, edge);
+            if (snapshot->flags[target] & ~snapshot->flags[source] & OBJECT_OURS) {
+                postpone(reach, &reach->into_ours, (Link){source, edge});
             }
-            else if (reach->postponed.count == 0 ||
-                     snapshot->targets[reach->postponed.items[reach->postponed.count - 1].edge] !=
-                         target) {
-                ARRAY_PUSH(reach->arena, &reach->postponed, (Link){source, edge});
+            else if (label_kind(snapshot->labels[edge]) == LABEL_CONTEXT) {
+                postpone(reach, &reach->postponed, (Link){source, edge});
+            }
+            else {
+                search_reach(search, target, source, edge);
             }
         }
     }
 }
 
 static void
-follow_postponed(Reach *reach)
+follow(Reach *reach, Links *links)
 {
-    for (size_t index = 0; index < reach->postponed.count; index++) {
-        Link link = reach->postponed.items[index];
+    for (size_t index = 0; index < links->count; index++) {
+        Link link = links->items[index];
         search_reach(&reach->search, reach->graph.targets[link.edge], link.source, link.edge);
         expand(reach);
     }
-    reach->postponed.count = 0;
+    links->count = 0;
+}
+
+static void
+finish(Reach *reach)
+{
+    expand(reach);
+    while (reach->postponed.count > 0 || reach->into_ours.count > 0) {
+        follow(reach, &reach->postponed);
+        follow(reach, &reach->into_ours);
+    }
+}
+
+void
+reach_from(Reach *reach, Node start)
+{
+    search_start(&reach->search, start);
+    finish(reach);
 }
 
 static void
@@ -117,6 +145,15 @@ rank_of_named(const Snapshot *snapshot, Node root)
     return is_main ? RANK_MAIN_MODULE : RANK_USER_MODULE;
 }
 
+static Rank
+rank_of_unnamed(const Snapshot *snapshot, Node root)
+{
+    if (snapshot->flags[root] & OBJECT_OURS) {
+        return RANK_OURS;
+    }
+    return snapshot->flags[root] & OBJECT_IMMORTAL ? RANK_IMMORTAL : RANK_HELD_FROM_C;
+}
+
 static void
 start_rank(Reach *reach, Rank rank)
 {
@@ -131,9 +168,9 @@ start_rank(Reach *reach, Rank rank)
             search_start(&reach->search, *root);
         }
     }
-    if (rank == RANK_IMMORTAL || rank == RANK_HELD_FROM_C) {
+    if (rank >= RANK_IMMORTAL) {
         ARRAY_EACH (root, heap_unnamed_roots(heap)) {
-            if (rank == RANK_HELD_FROM_C || heap->snapshot->flags[*root] & OBJECT_IMMORTAL) {
+            if (rank_of_unnamed(heap->snapshot, *root) == rank) {
                 search_start(&reach->search, *root);
             }
         }
@@ -152,7 +189,8 @@ reach_from_roots(Reach *reach)
             expand(reach);
         }
         if (rank >= RANK_LIBRARY) {
-            follow_postponed(reach);
+            follow(reach, &reach->postponed);
         }
     }
+    finish(reach);
 }

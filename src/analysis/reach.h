@@ -5,7 +5,8 @@
  * then the interpreter's tables, immortal objects, and last what is held from C. Within a rank,
  * paths are shortest, with two exceptions. No path passes through a module, as it can start there.
  * And references such as __class__, which lead back to a definition, wait until modules have had
- * the chance to claim that definition by its name. */
+ * the chance to claim that definition by its name. refscope's own objects wait until the very
+ * end. */
 #pragma once
 
 #include "analysis/heap.h"
@@ -15,15 +16,20 @@ typedef struct {
     Edge edge;
 } Link;
 
+typedef ARRAY(Link) Links;
+
 typedef struct {
     Heap *heap;
     Arena *arena;
     Graph graph;
     Search search; /* objects that the caller blocks in it are neither entered nor roots */
-    ARRAY(Link) postponed;
+    Links postponed, into_ours;
 } Reach;
 
 Reach *reach_new(Heap *heap, Arena *arena);
 
 /* May be called again after unblocking objects and giving them a way in with search_reach(). */
 void reach_from_roots(Reach *reach);
+
+/* Goes on from one more start. */
+void reach_from(Reach *reach, Node start);

@@ -56,6 +56,12 @@ add_shape(Shapes *shapes, Shape shape)
         shapes->has_folded = shapes->all.items[fold].step.repeats = true;
         return fold;
     }
+    shape.is_ours = heap_is_alive(shapes->heap, shape.step.object) &&
+                    shapes->heap->snapshot->flags[shape.step.object] & OBJECT_OURS;
+    if (shape.parent != NO_SHAPE) {
+        shape.is_garbage = shapes->all.items[shape.parent].is_garbage;
+        shape.is_ours = shape.is_ours || shapes->all.items[shape.parent].is_ours;
+    }
     ARRAY_PUSH(shapes->arena, &shapes->all, shape);
     return (uint32_t)shapes->all.count - 1;
 }
@@ -149,7 +155,7 @@ shape_of(Shapes *shapes, Node object)
         ARRAY_PUSH(shapes->arena, &shapes->unknown, object);
     }
     if (shapes->known[object] == 0) {
-        bool is_garbage = shapes->search->states[object] != SEARCH_REACHED;
+        bool is_garbage = !heap_is_alive(shapes->heap, object);
         shapes->known[object] = shape_of_start(shapes, object, is_garbage) + 1;
     }
     uint32_t shape = shapes->known[object] - 1;

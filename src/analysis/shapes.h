@@ -15,7 +15,8 @@
 typedef struct {
     uint32_t parent; /* a lower number, or NO_SHAPE */
     Step step;
-    bool is_garbage; /* unreachable objects have a shape for each type, with no parent */
+    bool is_garbage; /* garbage that the search did not reach starts a shape for each type */
+    bool is_ours;    /* the path passes through refscope, which it does only if there is no other */
 } Shape;
 
 typedef enum {

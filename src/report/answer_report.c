@@ -28,7 +28,10 @@ write_header(const Question *question, const Overview *overview)
                   plural((int64_t)overview->totals.objects),
                   readable_size((int64_t)overview->totals.bytes).text);
     if (facts->resident_bytes > 0) {
-        output_format(output, " of %s resident",
+        /* Pages that were never touched, or are swapped out, are not resident. */
+        output_format(output,
+                      facts->resident_bytes < overview->totals.bytes ? ", %s resident"
+                                                                     : " of %s resident",
                       readable_size((int64_t)facts->resident_bytes).text);
     }
     const Name remarks[] = {(Name)facts->interpreter, (Name)facts->occasion};

@@ -10,11 +10,13 @@ import io
 import json
 import types
 import weakref
+from pathlib import Path
 
 import numpy
 import pytest
 
 import refscope
+from extensions import compile_extension, import_extension
 from support import ROOT, python
 
 MODULES = """abc argparse array ast asyncio bisect calendar collections concurrent.futures configparser
@@ -320,6 +322,20 @@ def test_buffers_are_counted_once():
     snapshot = refscope.snapshot()
     for held in megabytes:
         assert 10**6 <= snapshot.why(hex(id(held))).retained < 1.3 * 10**6, type(held)
+
+
+def test_extension_type(tmp_path):
+    sized = import_extension(compile_extension(Path(__file__).with_name("sized.c"), tmp_path))
+    calls, hidden = [], []
+    honest = sized.Sized(5000, Plain(), hidden)
+    wrong = sized.Sized(-1, None, None)
+    nosy = sized.Sized(0, lambda: calls.append(1), None)
+    snapshot = refscope.snapshot()
+    assert snapshot.refs(honest).bytes == 5000
+    assert snapshot.refs(wrong).bytes == snapshot.refs(nosy).bytes == sized.Sized.__basicsize__
+    assert calls == []
+    assert labels_from(snapshot, honest) == {(".member", f"{__name__}.Plain")}
+    assert "held from C" in [holder.path for holder in snapshot.why(hidden).holders]
 
 
 def test_secrets_stay_out_of_the_file(tmp_path):

@@ -27,8 +27,7 @@ def test_python_and_command_line_agree(shop, question):
     name, *target = question
     result = getattr(refscope.load(shop), name)(*target)
     assert f"{result}\n" == cli(name, shop, *target).stdout
-    fields = dataclasses.asdict(result)
-    del fields["_text"]
+    fields = {key: value for key, value in dataclasses.asdict(result).items() if key[0] != "_"}
     assert fields == cli_json(name, shop, *target)
 
 

@@ -246,3 +246,19 @@ def test_diff_sees_one_object_grow(app):
     first = refscope.snapshot().diff(before).growth[0]
     assert first.path.startswith("app.log")
     assert first.bytes == pytest.approx(10**6, rel=0.01)
+
+
+def test_diff_names_the_cycle_that_garbage_grows_in(app):
+    def fail():
+        buffer = bytearray(10_000)
+        try:
+            raise KeyError(len(buffer))
+        except KeyError as error:
+            kept = error  # noqa: F841
+
+    before = refscope.snapshot()
+    for _ in range(50):
+        fail()
+    first = refscope.snapshot().diff(before).growth[0]
+    assert (first.type, first.count, first.path) == ("KeyError", 50, "garbage → KeyError")
+    assert first.bytes > 500_000

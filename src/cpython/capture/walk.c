@@ -29,40 +29,13 @@ walk_tallies(Walk *walk)
     return walk->tallies;
 }
 
-/* Only counts once the array is full: running out of memory must not unwind through an extension.
- */
-static int
-collect_visit(PyObject *target, void *context)
-{
-    Walk *walk = context;
-    if (target != NULL && walk->visited.count++ < walk->visited.capacity) {
-        walk->visited.items[walk->visited.count - 1] = target;
-    }
-    return 0;
-}
-
-void
-walk_visit(Walk *walk, PyObject *object, traverseproc traverse)
-{
-    for (;;) {
-        walk->visited.count = 0;
-        traverse(object, collect_visit, walk);
-        if (walk->visited.count <= walk->visited.capacity) {
-            return;
-        }
-        walk->visited.capacity = 2 * walk->visited.count;
-        walk->visited.items = arena_grow(walk->scratch, walk->visited.items, walk->visited.capacity,
-                                         sizeof(PyObject *));
-    }
-}
-
 /* Step 3. Each reference that the row already has cancels one report of the same target. */
 static void
 read_traversed(Walk *walk, PyObject *object, const Layout *layout)
 {
     Snapshot *snapshot = walk->snapshot;
     Edge first = snapshot->first_reference[walk->next_unread], end = snapshot->reference_count;
-    walk_visit(walk, object, layout->traverse);
+    referents_collect(walk->scratch, &walk->visited, object, layout->traverse);
     uint32_t *tallies = walk_tallies(walk);
     for (Edge edge = first; edge < end; edge++) {
         tallies[snapshot->targets[edge]] += label_strength(snapshot->labels[edge]) != STRENGTH_WEAK;

@@ -13,6 +13,7 @@
 
 #include "cpython/capture/capture.h"
 #include "cpython/compat.h"
+#include "cpython/referents.h"
 #include "cpython/text.h"
 
 #include "base/address_table.h"
@@ -72,8 +73,8 @@ struct Walk {
     ARRAY(PyDictKeysObject *) shared_keys;
     ARRAY(PyCodeObject *) unlearned_code;
 
-    ARRAY(PyObject *) visited; /* by the last tp_traverse */
-    uint32_t *tallies;         /* per row; all zero between uses */
+    Referents visited; /* by the last tp_traverse */
+    uint32_t *tallies; /* per row; all zero between uses */
     size_t tally_count;
     Nodes ours;
 };
@@ -120,7 +121,6 @@ named_label(Walk *walk, LabelKind kind, const char *name)
 void walk_read_queue(Walk *walk);
 void walk_add_flags(Walk *walk, uint8_t flags); /* to the row being read */
 uint32_t *walk_tallies(Walk *walk);             /* covers every row so far */
-void walk_visit(Walk *walk, PyObject *object, traverseproc traverse);
 
 /* layout.c */
 Layout *layout_find(Walk *walk, PyTypeObject *type);
