@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -148,6 +149,32 @@ keep(Batch *batch, const char *text)
     return text && text[0] ? names_text(&batch->names, names_add_text(&batch->names, text)) : NULL;
 }
 
+/* Wherever there are C++ frames, a C++ runtime is loaded to read their names. */
+static void
+demangle(const char *name, char readable[LONGEST_TEXT])
+{
+    void *runtime = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD);
+    char *(*cxa_demangle)(const char *, char *, size_t *, int *) =
+        dlsym(runtime ? runtime : RTLD_DEFAULT, "__cxa_demangle");
+    char *result = cxa_demangle ? cxa_demangle(name, NULL, NULL, NULL) : NULL;
+    snprintf(readable, LONGEST_TEXT, "%s", result ? result : name);
+    free(result);
+    if (runtime != NULL) {
+        dlclose(runtime);
+    }
+}
+
+static const char *
+keep_function(Batch *batch, const char *name)
+{
+    if (name == NULL || strncmp(name, "_Z", 2) != 0) {
+        return keep(batch, name);
+    }
+    char readable[LONGEST_TEXT];
+    demangle(name, readable);
+    return keep(batch, readable);
+}
+
 static Site
 site_from_loader(Batch *batch, uintptr_t address)
 {
@@ -162,7 +189,7 @@ site_from_loader(Batch *batch, uintptr_t address)
     return (Site){
         .library = keep(batch, is_executable ? batch->executable : found.dli_fname),
         .offset = address - 1 - (header->e_type == ET_EXEC ? 0 : (uintptr_t)header),
-        .function = keep(batch, found.dli_sname),
+        .function = keep_function(batch, found.dli_sname),
     };
 }
 
@@ -180,7 +207,7 @@ collect(void *context, Error *error)
         Site *first = next;
         Site site = site_from_loader(batch, batch->addresses[index]);
         for (; record < end && record->index == index; record++) {
-            site.function = keep(batch, answers->text + record->function);
+            site.function = keep_function(batch, answers->text + record->function);
             site.file = keep(batch, answers->text + record->file);
             site.line = record->line;
             *next++ = site;

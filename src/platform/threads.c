@@ -1,11 +1,18 @@
 #include "platform/threads.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+/* As getdents64 gives it. opendir() would call malloc. */
+typedef struct {
+    uint64_t inode, position;
+    uint16_t size;
+    uint8_t type;
+    char name[];
+} FolderEntry;
 
 uint32_t
 thread_id(void)
@@ -21,14 +28,14 @@ threads_list(ThreadList *threads, Error *error)
         return FAIL_FROM_ERRNO(error, "cannot list the threads in /proc/self/task");
     }
     threads->count = 0;
-    _Alignas(struct dirent64) char entries[4096];
+    _Alignas(FolderEntry) char entries[4096];
     for (long length; (length = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
         for (long offset = 0; offset < length && threads->count < MOST_THREADS;) {
-            const struct dirent64 *entry = (const struct dirent64 *)(entries + offset);
-            if (entry->d_name[0] != '.') {
-                threads->ids[threads->count++] = (uint32_t)strtoul(entry->d_name, NULL, 10);
+            const FolderEntry *entry = (const FolderEntry *)(entries + offset);
+            if (entry->name[0] != '.') {
+                threads->ids[threads->count++] = (uint32_t)strtoul(entry->name, NULL, 10);
             }
-            offset += entry->d_reclen;
+            offset += entry->size;
         }
     }
     close(folder);

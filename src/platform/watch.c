@@ -88,11 +88,16 @@ pass_to_program(int number, siginfo_t *signal, void *registers)
     }
 }
 
-#if HAVE_WATCHPOINTS
-static const WatchBackend *const backends[] = {&perf_backend, &ptrace_backend, NULL};
-#else
-static const WatchBackend *const backends[] = {NULL};
+/* The faster one first. */
+static const WatchBackend *const backends[] = {
+#if HAVE_PERF_SIGNALS
+    &perf_backend,
 #endif
+#if HAVE_WATCHPOINTS
+    &ptrace_backend,
+#endif
+    NULL,
+};
 
 static void
 on_signal(int number, siginfo_t *signal, void *registers)

@@ -14,6 +14,16 @@
 #  endif
 #endif
 
+/* The signal from a perf event came with Linux 5.13, and older headers lack its fields. */
+#if HAVE_WATCHPOINTS
+#  include <linux/perf_event.h>
+#endif
+#ifdef PERF_ATTR_SIZE_VER7
+#  define HAVE_PERF_SIGNALS 1
+#else
+#  define HAVE_PERF_SIGNALS 0
+#endif
+
 /* Tells refscope's signals from anyone else's. The low byte is free for a payload. */
 #define WATCH_SIGNAL_MARK UINT64_C(0x72656673636F7000)
 

@@ -4,13 +4,12 @@
  * each thread that existed when it was opened. The kernel sends SIGTRAP to the thread that hit. */
 #include "platform/watch_backend.h"
 
-#if HAVE_WATCHPOINTS
+#if HAVE_PERF_SIGNALS
 
 #  include "platform/threads.h"
 
 #  include <errno.h>
 #  include <linux/hw_breakpoint.h>
-#  include <linux/perf_event.h>
 #  include <string.h>
 #  include <sys/ioctl.h>
 #  include <sys/syscall.h>

@@ -99,7 +99,6 @@ def test_a_pyc_does_not(tmp_path):
     assert lines[-1] == f"int#1: {2 + len(changes)} events from birth; freed"
 
 
-@pytest.mark.once
 def test_the_prompt_shows_each_statements_events():
     def converse(*command):
         terminal, other_end = pty.openpty()
@@ -108,9 +107,9 @@ def test_the_prompt_shows_each_statements_events():
         process = subprocess.Popen(command, env=environment, **streams)
         os.close(other_end)
         try:
-            os.write(terminal, QUESTION.encode())
+            os.write(terminal, QUESTION.encode() + b"x = sys.getrefcount(11111111)\n")
             text = b""
-            while text.count(b">>> ") < 3 and select.select([terminal], [], [], 60)[0]:
+            while text.count(b">>> ") < 4 and select.select([terminal], [], [], 60)[0]:
                 text += os.read(terminal, 65536)
             return text.decode().replace(">>> ", "").splitlines()
         finally:
@@ -122,7 +121,8 @@ def test_the_prompt_shows_each_statements_events():
     assert answer in converse(sys.executable, "-q")
     lines = converse(REFSCOPE, "trace", "--value", "11111111")
     assert answer in lines
-    assert "  freed int#1" in lines
+    assert {"  freed int#1", "  freed int#2"} <= set(lines)
+    assert all("  compiling  " in line for line in lines if line.startswith("  new"))
 
 
 @pytest.mark.parametrize(

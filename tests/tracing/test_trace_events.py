@@ -1,8 +1,10 @@
 """What refscope.trace records, checked against the interpreter's own account."""
 
+import ctypes
 import dis
 import gc
 import random
+import shutil
 import sys
 import threading
 import weakref
@@ -204,6 +206,21 @@ def test_a_stripped_extension_gives_its_library_and_offset(tmp_path):
     (site,) = [event.native[0] for event in trace.events if event.native[0].library == str(path)]
     assert (site.function, site.file, site.line) == (None, None, None)
     assert f"{path.name}+{site.offset:#x}" in str(trace)
+
+
+@pytest.mark.once
+@pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
+def test_cpp_names_are_readable(tmp_path):
+    source = tmp_path / "shop.cpp"
+    source.write_text(
+        "#include <Python.h>\n#include <string>\n"
+        "namespace shop { __attribute__((noinline)) void hold(PyObject *o) { Py_INCREF(o); } }\n"
+        'extern "C" void hold(PyObject *o) { std::to_string(o->ob_refcnt).at(0); shop::hold(o); }\n'
+    )
+    library, box = ctypes.PyDLL(compile_extension(source, tmp_path)), [Thing()]
+    with refscope.trace(box[0]) as trace:
+        library.hold(ctypes.c_void_p(id(box[0])))
+    assert "  shop::hold(_object*) shop.cpp:3" in str(trace)
 
 
 def test_the_summary_folds_what_balances_and_includes_dropped_events(counts):

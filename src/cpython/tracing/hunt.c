@@ -256,6 +256,15 @@ hunt_start(Recorder *recorder, Quarry *quarry, uint64_t nth, Error *error)
 }
 
 void
+hunt_resume(Hunt *hunt)
+{
+    hunt->one_has_run = false;
+    if (!is_over(hunt)) {
+        allocations_listen(&hunt->listener);
+    }
+}
+
+void
 hunt_stop(Hunt *hunt)
 {
     hunt_settle(hunt);

@@ -29,5 +29,8 @@ void hunt_settle(Hunt *hunt);
 /* How many objects have been found to match, followed or not. */
 uint64_t hunt_matches(const Hunt *hunt);
 
+/* For UNTIL_ONE_RUNS: goes on, as if none had run. */
+void hunt_resume(Hunt *hunt);
+
 /* Call this before stopping the recorder. It may be repeated. */
 void hunt_stop(Hunt *hunt);

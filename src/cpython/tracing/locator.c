@@ -39,7 +39,8 @@ struct Locator {
 };
 
 /* Functions whose presence on the stack tells the phase. They are known by address, since a
- * stripped interpreter has no names for its static ones. */
+ * stripped interpreter has no names for its static ones. Some are there in case an inner one was
+ * inlined, or split by the optimiser. */
 static struct {
     const char *module; /* NULL for a C function that the interpreter exports */
     const char *name;
@@ -54,7 +55,9 @@ static struct {
     {NULL, "Py_CompileStringObject", PHASE_COMPILING},
     {NULL, "PyRun_StringFlags", PHASE_COMPILING},
     {NULL, "PyRun_FileExFlags", PHASE_COMPILING},
+    {NULL, "PyRun_AnyFileExFlags", PHASE_COMPILING},
     {NULL, "Py_RunMain", PHASE_COMPILING},
+    {NULL, "Py_BytesMain", PHASE_COMPILING},
     {"builtins", "compile", PHASE_COMPILING},
     {NULL, "PyMarshal_ReadObjectFromString", PHASE_LOADING},
     {NULL, "PyMarshal_ReadLastObjectFromFile", PHASE_LOADING},

@@ -70,12 +70,13 @@ prepare_endings(void)
 /* ---- The prompt ---- */
 
 /* Python calls str() on sys.ps1 before each statement, which is the moment to show what the last
- * one did. */
+ * one did. The next may have the constant again. */
 static PyObject *
 prompt_text(PyObject *prompt)
 {
     hunt_settle(hunt);
     transcript_catch_up(&transcript);
+    hunt_resume(hunt);
     return PyUnicode_FromObject(prompt);
 }
 

@@ -136,13 +136,11 @@ on_write(void *context, const Trap *trap)
         return;
     }
     bool waiting = follower->life == LIFE_AWAITING_FINALIZER;
+    bool is_free_list_link = delta != (int32_t)delta || (waiting && count != 1);
     if (PYTHON_AT_LEAST(12) && count <= UINT32_MAX && object_is_immortal(follower->object)) {
         let_go(follower, FATE_IMMORTAL);
     }
-    else if (delta != (int32_t)delta || (waiting && count != 1)) {
-        end_life(follower, trap); /* that is no count, but a free list's link */
-    }
-    else if (count == 0 && !awaits_finalizer(follower)) {
+    else if (is_free_list_link || (count == 0 && !awaits_finalizer(follower))) {
         end_life(follower, trap);
     }
     else {

@@ -8,13 +8,15 @@
 static void
 write_to_stderr(const Transcript *transcript, const char *bytes, size_t length)
 {
-    const char *end = bytes + length, *newline;
-    while (transcript->is_raw_terminal && (newline = memchr(bytes, '\n', (size_t)(end - bytes)))) {
-        fwrite(bytes, 1, (size_t)(newline - bytes), stderr);
-        fputs("\r\n", stderr);
-        bytes = newline + 1;
+    size_t start = 0;
+    for (size_t index = 0; transcript->is_raw_terminal && index < length; index++) {
+        if (bytes[index] == '\n') {
+            fwrite(bytes + start, 1, index - start, stderr);
+            fputc('\r', stderr);
+            start = index;
+        }
     }
-    fwrite(bytes, 1, (size_t)(end - bytes), stderr);
+    fwrite(bytes + start, 1, length - start, stderr);
     fflush(stderr);
 }
 
@@ -92,6 +94,9 @@ write_part(void *context, Error *error)
     if (transcript->json) {
         report_trace_json(output, log, transcript->style);
         return output_flush(output, error);
+    }
+    if (transcript->is_raw_terminal && transcript->events_written < log->events.count) {
+        output_character(output, '\n'); /* the editor may have left the cursor after its line */
     }
     report_trace_events(output, log, transcript->events_written, transcript->style);
     transcript->events_written = transcript->path ? 0 : log->events.count;
