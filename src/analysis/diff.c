@@ -27,7 +27,8 @@ portable_keys(Shapes *shapes)
         Label label = label_in_general(shape->step.label);
         uint64_t key = hash_word(keys[shape->parent], label_kind(label));
         key = hash_text(key, snapshot_text(snapshot, label_operand(label)));
-        keys[index] = hash_text(key, snapshot_type_name(snapshot, shape->step.object));
+        keys[index] =
+            hash_text(key, snapshot_text(snapshot, shape_identity(snapshot, shape->step.object)));
     }
     return keys;
 }

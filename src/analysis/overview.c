@@ -14,7 +14,7 @@ typedef struct {
     Shapes *shapes;
     Weight *weights;
     bool *is_wanted; /* per shape, by the entry being made */
-    bool *is_used;   /* by any entry */
+    bool *is_used;   /* by an entry that frees most of what it leads to */
 } Picker;
 
 static Node
@@ -91,29 +91,60 @@ explain_wanted(Picker *picker, uint32_t shape)
             ARRAY_PUSH(picker->arena, &entry.objects, object);
         }
     }
+    entry.why = explain(picker, &entry.objects);
     for (size_t index = 0; index < picker->shapes->all.count; index++) {
-        picker->is_used[index] |= picker->is_wanted[index];
+        picker->is_used[index] |= picker->is_wanted[index] &&
+                                  (int64_t)entry.why.retained >= picker->weights[index].total / 2;
         picker->is_wanted[index] = false;
     }
-    entry.why = explain(picker, &entry.objects);
     return entry;
 }
 
-/* A shape weighs all that its paths lead to. If most of that has other holders too, freeing these
- * objects would not help, and the entry belongs further down. */
-static Entry
-make_entry(Picker *picker, const ShapeList *hotspots, uint32_t shape)
+/* The nearest shape above whose object alone retains `bytes`, short of a module; or NO_SHAPE. */
+static uint32_t
+find_sole_holder(const Picker *picker, uint32_t shape, int64_t bytes)
 {
-    for (int descents = 0;; descents++) {
-        int64_t expected = picker->weights[shape].total;
-        want_with_its_kind(picker, hotspots, shape);
-        Entry entry = explain_wanted(picker, shape);
-        shape = picker->weights[shape].heavy_child;
-        if ((int64_t)entry.why.retained >= expected / 2 || shape == NO_SHAPE ||
-            descents == MOST_DESCENTS) {
-            return entry;
+    const Shape *all = picker->shapes->all.items;
+    for (shape = all[shape].parent; shape != NO_SHAPE && all[shape].parent != NO_SHAPE;
+         shape = all[shape].parent) {
+        if ((int64_t)heap_retained(picker->heap)[example_of(picker, shape)] >= bytes) {
+            return shape;
         }
     }
+    return NO_SHAPE;
+}
+
+/* A shape weighs all that its paths lead to. If most of that has other holders too, freeing these
+ * objects would not help. Then the entry belongs further down, where the holders meet, or else
+ * further up, where they part. */
+static Entry
+make_entry(Picker *picker, const ShapeList *hotspots, uint32_t first)
+{
+    Entry entry = {0};
+    uint32_t shape = first;
+    for (int descents = 0; shape != NO_SHAPE && descents <= MOST_DESCENTS; descents++) {
+        want_with_its_kind(picker, hotspots, shape);
+        entry = explain_wanted(picker, shape);
+        if ((int64_t)entry.why.retained >= picker->weights[shape].total / 2) {
+            return entry;
+        }
+        shape = picker->weights[shape].heavy_child;
+    }
+    shape = find_sole_holder(picker, first, picker->weights[first].total);
+    if (shape == NO_SHAPE) {
+        return entry;
+    }
+    picker->is_wanted[shape] = true;
+    return explain_wanted(picker, shape);
+}
+
+static bool
+is_explained(const Picker *picker, uint32_t shape)
+{
+    while (shape != NO_SHAPE && !picker->is_used[shape]) {
+        shape = picker->shapes->all.items[shape].parent;
+    }
+    return shape != NO_SHAPE;
 }
 
 static int
@@ -137,7 +168,7 @@ add_entries(Overview *overview, Heap *heap, Arena *arena, size_t most_entries)
     ShapeList hotspots =
         find_hotspots(picker.shapes, picker.weights, LEAST_PILE, LARGER(least_bytes, 1));
     ARRAY_EACH (shape, &hotspots) {
-        if (picker.is_used[*shape] || picker.shapes->all.items[*shape].is_garbage) {
+        if (is_explained(&picker, *shape) || picker.shapes->all.items[*shape].is_garbage) {
             continue;
         }
         if (overview->entries.count == most_entries) {

@@ -165,7 +165,7 @@ write_step(Writer *writer, Node owner, const Step *step, bool is_last)
     const Snapshot *snapshot = writer->snapshot;
     Role role = snapshot_role(snapshot, owner);
     LabelKind kind = label_kind(step->label);
-    bool is_unspelled = kind == LABEL_OPAQUE || kind == LABEL_INTERNAL;
+    bool is_unspelled = label_is_unspelled(step->label);
     if (kind == LABEL_LOCAL || kind == LABEL_CLOSURE ||
         (is_unspelled && (role == ROLE_INSTANCE || role == ROLE_FRAME))) {
         introduce(writer, owner);

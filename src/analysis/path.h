@@ -32,6 +32,12 @@ step_enters_namespace(const Snapshot *snapshot, const Step *step)
            snapshot->flags[step->object] & OBJECT_NAMESPACE;
 }
 
+static inline bool
+label_is_unspelled(Label label)
+{
+    return label_kind(label) == LABEL_OPAQUE || label_kind(label) == LABEL_INTERNAL;
+}
+
 /* The label without the index or key that tells one item from the next. */
 static inline Label
 label_in_general(Label label)

@@ -19,39 +19,82 @@ shapes_new(Heap *heap, Arena *arena, const Search *search, Folding folding)
     return shapes;
 }
 
-static uint32_t
-fold_limit(const Shapes *shapes, Node object)
+Name
+shape_identity(const Snapshot *snapshot, Node object)
 {
-    Role role = snapshot_role(shapes->heap->snapshot, object);
+    const Type *type = snapshot_type(snapshot, object);
+    bool is_code = type->role == ROLE_FRAME || type->role == ROLE_FUNCTION;
+    const Note *note = is_code ? snapshot_note(snapshot, object) : NULL;
+    return note ? note->name : type->name;
+}
+
+/* Whether a path's text could mention the type of the object that `step` leads to. */
+static bool
+may_show_type(const Snapshot *snapshot, const Step *step)
+{
+    Role role = snapshot_role(snapshot, step->object);
+    bool shows =
+        label_kind(step->label) == LABEL_OPAQUE || role == ROLE_FRAME || role == ROLE_FUNCTION;
+    if (role == ROLE_INSTANCE) {
+        EACH_REFERENCE (edge, snapshot, step->object) {
+            shows |= label_is_unspelled(snapshot->labels[edge]);
+        }
+    }
+    return shows;
+}
+
+/* Steps with the same key are alike. */
+static uint64_t
+step_key(const Shapes *shapes, const Step *step)
+{
+    const Snapshot *snapshot = shapes->heap->snapshot;
+    bool by_type = shapes->folding != FOLD_BY_TEXT || may_show_type(snapshot, step);
+    return (uint64_t)label_in_general(step->label) << 32 |
+           (by_type ? shape_identity(snapshot, step->object) : NO_NAME);
+}
+
+static uint32_t
+fold_limit(const Shapes *shapes, const Step *step)
+{
     if (shapes->folding == FOLD_LATE) {
         return LATE_LIMIT;
     }
-    return role == ROLE_INSTANCE || role == ROLE_EXCEPTION ? EARLY_INSTANCE_LIMIT
-                                                           : EARLY_OTHER_LIMIT;
+    Role role = snapshot_role(shapes->heap->snapshot, step->object);
+    bool is_link = shapes->folding == FOLD_BY_TEXT
+                       ? label_kind(step->label) == LABEL_ATTRIBUTE
+                       : role == ROLE_INSTANCE || role == ROLE_EXCEPTION;
+    return is_link ? EARLY_INSTANCE_LIMIT : EARLY_OTHER_LIMIT;
 }
 
-/* The shape that a further step to `object` folds back onto, or NO_SHAPE. */
-static uint32_t
-find_fold(const Shapes *shapes, uint32_t shape, Node object)
+static bool
+recurs(const Shapes *shapes, const Step *earlier, const Step *step)
 {
     const Snapshot *snapshot = shapes->heap->snapshot;
+    if (shapes->folding == FOLD_BY_TEXT) {
+        return step_key(shapes, earlier) == step_key(shapes, step);
+    }
+    return shape_identity(snapshot, earlier->object) == shape_identity(snapshot, step->object);
+}
+
+/* The shape that a further step folds back onto, or NO_SHAPE. */
+static uint32_t
+find_fold(const Shapes *shapes, uint32_t shape, const Step *step)
+{
     uint32_t nearest = NO_SHAPE, met = 0;
     for (int looked = 0; shape != NO_SHAPE && looked < LONGEST_LOOK_BACK; looked++) {
         const Shape *earlier = &shapes->all.items[shape];
-        if (snapshot_type(snapshot, earlier->step.object)->name ==
-                snapshot_type(snapshot, object)->name &&
-            met++ == 0) {
+        if (recurs(shapes, &earlier->step, step) && met++ == 0) {
             nearest = shape;
         }
         shape = earlier->parent;
     }
-    return met >= fold_limit(shapes, object) ? nearest : NO_SHAPE;
+    return met >= fold_limit(shapes, step) ? nearest : NO_SHAPE;
 }
 
 static uint32_t
 add_shape(Shapes *shapes, Shape shape)
 {
-    uint32_t fold = find_fold(shapes, shape.parent, shape.step.object);
+    uint32_t fold = find_fold(shapes, shape.parent, &shape.step);
     if (fold != NO_SHAPE) {
         shapes->has_folded = shapes->all.items[fold].step.repeats = true;
         return fold;
@@ -115,9 +158,7 @@ shape_after(Shapes *shapes, uint32_t parent, Step step)
         return shape_of_start(shapes, step.object, false);
     }
     Label general = label_in_general(step.label);
-    uint64_t key =
-        (uint64_t)general << 32 | snapshot_type(shapes->heap->snapshot, step.object)->name;
-    uint32_t found = find_child(shapes, (Shape){parent, step}, key);
+    uint32_t found = find_child(shapes, (Shape){parent, step}, step_key(shapes, &step));
     Step *first = &shapes->all.items[found].step;
     first->varies |= first->label != step.label && label_in_general(first->label) == general;
     return found;

@@ -20,8 +20,10 @@ typedef struct {
 } Shape;
 
 typedef enum {
-    FOLD_EARLY, /* for a summary */
-    FOLD_LATE,  /* for paths that can be followed to the letter */
+    FOLD_LATE,    /* for paths that can be followed to the letter */
+    FOLD_EARLY,   /* for a summary */
+    FOLD_BY_TEXT, /* the coarsest: types count only where the text shows them, so a shape has many
+                   */
 } Folding;
 
 typedef struct {
@@ -60,3 +62,7 @@ typedef struct {
 } StartKey;
 
 StartKey shape_start_key(const Snapshot *snapshot, Node object, bool is_garbage);
+
+/* What tells later steps with one label apart: the function of a frame or closure, else the type.
+ */
+Name shape_identity(const Snapshot *snapshot, Node object);

@@ -7,6 +7,7 @@ enum {
     MOST_CARRIED = 16, /* a larger tuple is a collection, and its items are held one by one */
     DEEPEST_CARRIER = 6,
     MOST_EXACT_HOLDERS = 8,
+    MOST_TYPED_HOLDERS = 64,
 };
 
 /* A reference into a blocked object, or the object's own claim to be a root. */
@@ -110,25 +111,30 @@ shape_of_way(const Cut *cut, Shapes *shapes, const WayIn *way)
     return shape;
 }
 
-/* Gives each way in its shape: an exact one if they are few and short, and otherwise a folded one.
- */
+/* Gives each way in its shape, unless that makes more than `most_shapes`. */
 static Shapes *
-shape_ways(Cut *cut)
+try_shapes(Cut *cut, Folding folding, size_t most_shapes)
 {
-    Shapes *shapes = shapes_new(cut->heap, cut->arena, &cut->reach->search, FOLD_LATE);
-    Map distinct = {.arena = cut->arena};
+    Shapes *shapes = shapes_new(cut->heap, arena_new(cut->arena), &cut->reach->search, folding);
+    Map distinct = {.arena = shapes->arena};
     ARRAY_EACH (way, &cut->ways_in) {
         way->shape = shape_of_way(cut, shapes, way);
         map_slot(&distinct, way->shape);
-        if (shapes->has_folded || distinct.count > MOST_EXACT_HOLDERS) {
-            shapes = shapes_new(cut->heap, cut->arena, &cut->reach->search, FOLD_EARLY);
-            ARRAY_EACH (each, &cut->ways_in) {
-                each->shape = shape_of_way(cut, shapes, each);
-            }
-            break;
+        if (distinct.count > most_shapes || (folding == FOLD_LATE && shapes->has_folded)) {
+            arena_destroy(shapes->arena);
+            return NULL;
         }
     }
     return shapes;
+}
+
+/* The finest shapes that are few enough to read. */
+static Shapes *
+shape_ways(Cut *cut)
+{
+    Shapes *shapes = try_shapes(cut, FOLD_LATE, MOST_EXACT_HOLDERS);
+    shapes = shapes ? shapes : try_shapes(cut, FOLD_EARLY, MOST_TYPED_HOLDERS);
+    return shapes ? shapes : try_shapes(cut, FOLD_BY_TEXT, SIZE_MAX);
 }
 
 /* Gives each way in its holder. Shapes that read alike, differing only in types, are one holder. */

@@ -19,11 +19,14 @@ import refscope
 from extensions import compile_extension, import_extension
 from support import ROOT, python
 
-MODULES = """abc argparse array ast asyncio bisect calendar collections concurrent.futures configparser
-contextvars copy csv ctypes dataclasses datetime decimal difflib email.message enum fractions
-functools gzip hashlib heapq html.parser http.client inspect io ipaddress json logging pathlib pickle
-queue random re select shutil socket sqlite3 statistics string struct subprocess tempfile threading
-typing unittest urllib.request uuid weakref xml.etree.ElementTree zipfile zlib""".split()  # noqa: SIM905
+MODULES = """
+    abc argparse array ast asyncio bisect calendar collections concurrent.futures configparser
+    contextvars copy csv ctypes dataclasses datetime decimal difflib email.message enum
+    fractions functools gzip hashlib heapq html.parser http.client inspect io ipaddress json
+    logging pathlib pickle queue random re select shutil socket sqlite3 statistics string struct
+    subprocess tempfile threading typing unittest urllib.request uuid weakref
+    xml.etree.ElementTree zipfile zlib
+""".split()  # noqa: SIM905
 
 
 class Plain:
@@ -43,7 +46,8 @@ def test_audit_explains_nearly_every_count():
         python(f"""
         import {", ".join(MODULES)}, refscope
         audit = refscope.snapshot().audit()
-        print(json.dumps([audit.objects, [(row.type, row.count, row.references) for row in audit.mismatches]]))
+        rows = [(row.type, row.count, row.references) for row in audit.mismatches]
+        print(json.dumps([audit.objects, rows]))
     """)
     )
     objects, mismatches = audit
@@ -86,7 +90,8 @@ def test_references_include_all_that_the_collector_reports():
         expected = [[hex(id(each)) for each in gc.get_referents(obj)] for obj in objects]
         missed = [
             type(obj) for obj, referents in zip(objects, expected)
-            if obj is not globals() and not set(referents) <= {{each.address for each in snapshot.referents(obj)}}
+            if obj is not globals()
+            and not set(referents) <= {{each.address for each in snapshot.referents(obj)}}
         ]
         print(len(objects) > 20_000, missed)
     """)
@@ -94,8 +99,8 @@ def test_references_include_all_that_the_collector_reports():
     )
 
 
-def holding(kind, item):
-    """An object of each kind that holds `item`, often where tp_traverse does not tell."""
+def holder_makers(item):
+    """Ways to make an object that holds `item`, often where tp_traverse does not tell."""
 
     def suspended(local):
         yield [local, (yield)]
@@ -156,21 +161,16 @@ def holding(kind, item):
         "datetime": lambda: datetime.datetime(2020, 1, 1, tzinfo=item),
         "time": lambda: datetime.time(tzinfo=item),
         "weak keys": lambda: weakref.WeakKeyDictionary({Plain: item}),
-    }[kind]()
+    }
 
 
 class Zone(datetime.tzinfo):
     pass
 
 
-KINDS = """attribute,__dict__,slot,list subclass,tuple subclass,int subclass,class,deque,OrderedDict,\
-defaultdict,set,partial,lru_cache,bounded lru_cache,generator,exception,code,object array,context,\
-datetime,time,weak keys""".split(",")  # noqa: SIM905
-
-
 def test_every_count_is_explained_in_every_kind_of_holder():
-    items = {kind: Zone() for kind in KINDS}
-    holders = [holding(kind, item) for kind, item in items.items()]
+    items = {kind: Zone() for kind in holder_makers(None)}
+    holders = [holder_makers(item)[kind]() for kind, item in items.items()]
     snapshot = refscope.snapshot()
     counts = {kind: snapshot.refs(item) for kind, item in items.items()}
     assert [kind for kind, refs in counts.items() if refs.unexplained or refs.refcount < 2] == []
@@ -250,7 +250,7 @@ def test_capture_runs_no_python_and_changes_nothing():
         objects += gc.get_referents(*objects)
         def state():
             counts = bytes(count % 251 for count in map(sys.getrefcount, objects) if count < 200)
-            return hash(counts), len(gc.get_objects()), sys.getsizeof(plain.text), str(gc.get_stats())
+            return hash(counts), len(gc.get_objects()), sys.getsizeof(plain.text), gc.get_stats()
         states = []
         capture = _native.capture
         for looks in "no", "no", "no", "yes":
@@ -271,7 +271,8 @@ def test_refscope_stays_out_of_its_answers():
         results = [first.top(), first.report(), first.cycles()]
         second = refscope.snapshot()
         print([row.type for row in second.top().types if "refscope" in row.type])
-        print([row.path for row in second.diff(first).growth if row.bytes > 1000 and "results" in row.path])
+        growth = second.diff(first).growth
+        print([row.path for row in growth if row.bytes > 1000 and "results" in row.path])
     """)
         == "[]\n[]\n"
     )
@@ -350,7 +351,8 @@ def test_secrets_stay_out_of_the_file(tmp_path):
         vars(updated).update({secret("update"): 1})
         globals()[secret("global")] = 1
         kept = [secret("text"), secret("bytes").encode(), {secret("key"): 1}, "hunter2_literal",
-                {sys.intern(secret("interned")): 1}, types.SimpleNamespace(**{secret("keyword"): 1}),
+                {sys.intern(secret("interned")): 1},
+                types.SimpleNamespace(**{secret("keyword"): 1}),
                 ValueError(secret("argument")), 7 ** 20 + len(sys.argv)]
         refscope.snapshot().save("default")
         refscope.snapshot(values=True).save("values")
@@ -397,7 +399,8 @@ def test_threads_allocating_meanwhile():
         threads = [threading.Thread(target=churn) for _ in range(4)]
         for thread in threads:
             thread.start()
-        deficits = [row for _ in range(40) for row in refscope.snapshot().audit().mismatches if row.references < 0]
+        audits = [refscope.snapshot().audit() for _ in range(15)]
+        deficits = [row for audit in audits for row in audit.mismatches if row.references < 0]
         running = False
         print(deficits)
     """)

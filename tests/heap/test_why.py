@@ -262,3 +262,36 @@ def test_diff_names_the_cycle_that_garbage_grows_in(app):
     first = refscope.snapshot().diff(before).growth[0]
     assert (first.type, first.count, first.path) == ("KeyError", 50, "garbage → KeyError")
     assert first.bytes > 500_000
+
+
+def test_different_generators_are_different_holders(app):
+    def read(item):
+        yield item
+
+    def write(item):
+        yield item
+
+    app.jobs = [job(Target()) for job in (read, write, read, write)]
+    assert [path.rpartition(".")[2] for path in paths(Target)] == [
+        "read() local item",
+        "write() local item",
+    ]
+
+
+def test_tangle_of_many_classes_stays_readable(app):
+    generator = random.Random(1)
+    classes = [type(f"Class{number}", (), {}) for number in range(100)]
+    nodes = [generator.choice(classes)() for _ in range(20_000)]
+    for node in nodes:
+        node.left, node.right = generator.sample(nodes, 2)
+        node.item = Target()
+        node.item.payload = bytes(generator.randint(3000, 4000))
+    app.tangle = [nodes[0]]
+    del nodes, node
+    snapshot = refscope.snapshot()
+    why = snapshot.why(Target)
+    assert len(why.holders) < 30
+    assert sum(holder.count for holder in why.holders) == why.objects - why.garbage
+    first = snapshot.report().entries[0]
+    assert first.holders[0].path.startswith("app.tangle")
+    assert first.retained > 40_000_000
