@@ -1,12 +1,52 @@
 #include "cli/ask.h"
 
+#include "platform/file.h"
+#include "platform/progress.h"
 #include "snapshot/file.h"
+
+typedef struct {
+    Arena *arena;
+    const char *path;
+    const Snapshot *snapshot;
+} Loading;
+
+static bool
+load(void *context, Error *error)
+{
+    Loading *loading = context;
+    loading->snapshot = snapshot_load(loading->arena, loading->path, error);
+    return loading->snapshot != NULL;
+}
 
 Heap *
 open_heap(const Invocation *invocation, const char *path, Error *error)
 {
-    const Snapshot *snapshot = snapshot_load(invocation->arena, path, error);
-    return snapshot ? heap_new(snapshot) : NULL;
+    Loading loading = {invocation->arena, path};
+    return with_progress("reading the snapshot", load, &loading, error) ? heap_new(loading.snapshot)
+                                                                        : NULL;
+}
+
+typedef struct {
+    Answer *answer;
+    const Question *question;
+} Asking;
+
+static bool
+work_out(void *context, Error *error)
+{
+    const Asking *asking = context;
+    return asking->answer(asking->question, error);
+}
+
+/* An answer that is bound for the terminal is held back until the progress line has gone. */
+static bool
+answer_with_progress(Answer *answer, const Question *question, Output *output, Error *error)
+{
+    FILE *stream = output->stream;
+    output->stream = stream_is_terminal(stream) ? NULL : stream;
+    bool answered = with_progress("analysing", work_out, &(Asking){answer, question}, error);
+    output->stream = stream;
+    return answered;
 }
 
 bool
@@ -22,5 +62,6 @@ ask(const Invocation *invocation, Answer *answer, Question question, Error *erro
     if (question.heap == NULL) {
         question.heap = open_heap(invocation, invocation->operands[0], error);
     }
-    return question.heap != NULL && answer(&question, error);
+    return question.heap != NULL &&
+           answer_with_progress(answer, &question, invocation->output, error);
 }

@@ -1,21 +1,45 @@
+#include "cli/capture_options.h"
 #include "cli/launch.h"
 #include "platform/file.h"
 #include "platform/process.h"
 
-#include <inttypes.h>
+static bool
+check_moments(const Invocation *invocation, const char *name, bool *at_peak, Error *error)
+{
+    const char *moment = option_given(invocation, "at") ? option_text(invocation, "at") : "end";
+    *at_peak = strcmp(moment, "peak") == 0;
+    if (!*at_peak && strcmp(moment, "end") != 0) {
+        return FAIL(error, ERROR_INPUT, "--at needs 'end' or 'peak', not '%s'", moment);
+    }
+    double interval = 0;
+    if (!option_seconds(invocation, "every", &interval, error)) {
+        return false;
+    }
+    if (*at_peak && interval > 0) {
+        return FAIL(error, ERROR_INPUT, "give either --at peak or --every, not both");
+    }
+    if ((*at_peak || interval > 0) && path_kind(name) == PATH_SPECIAL) {
+        return FAIL(error, ERROR_INPUT, "%s reads its snapshots back, so %s must be a regular file",
+                    *at_peak ? "--at peak" : "--every", name);
+    }
+    return true;
+}
 
 static bool
 run(Invocation *invocation, Error *error)
 {
-    char default_name[sizeof "refscope-18446744073709551615.snapshot"];
-    snprintf(default_name, sizeof default_name, "refscope-%" PRIu64 ".snapshot", process_id());
-    const char *name =
-        option_given(invocation, "output") ? option_text(invocation, "output") : default_name;
+    const char *name = output_name(invocation, process_id());
+    bool at_peak;
+    if (!check_moments(invocation, name, &at_peak, error)) {
+        return false;
+    }
     const Setting settings[] = {
         {"name", name},
         {"path", process_absolute_path(invocation->arena, name)},
         {"values", option_text(invocation, "values")},
         {"json", option_text(invocation, "json")},
+        {"peak", at_peak ? "" : NULL},
+        {"every", option_text(invocation, "every")},
         {0},
     };
     return file_check_writable(name, error) &&
@@ -28,8 +52,10 @@ const Command run_command = {
     .summary = "Run a program as python would, and explain its heap as it ends",
     .options =
         {
-            {"output", 'o', "SNAP", "where to save the snapshot (default: refscope-PID.snapshot)"},
-            {"values", 0, NULL, "also record strings, numbers and keys, which may be private"},
+            OUTPUT_OPTION,
+            {"at", 0, "end|peak", "explain the heap as the program ends, or at its largest"},
+            {"every", 0, "SECONDS", "also save a numbered series, and report what grew"},
+            VALUES_OPTION,
             JSON_OPTION,
             PYTHON_OPTION,
         },

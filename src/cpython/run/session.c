@@ -3,17 +3,23 @@
 
 #include "cpython/capture/capture.h"
 #include "cpython/module.h"
+#include "platform/background.h"
 #include "platform/file.h"
 #include "platform/process.h"
-#include "report/question.h"
+#include "platform/progress.h"
+#include "report/text.h"
 #include "snapshot/file.h"
 
+enum {
+    /* A smaller fall from the peak is not worth another run. */
+    NOTABLE_FALL = 32 * 1000 * 1000,
+};
+
+static RunSettings settings;
+
 static struct {
-    Arena *arena;
     uint64_t process_id;
-    const char *name, *path; /* of the snapshot: as the user gave it, and absolute */
-    bool with_values, as_json;
-    bool was_signalled;
+    bool wants_peak, was_signalled;
     Output report;
     bool has_failed;
     Error failure;
@@ -21,8 +27,42 @@ static struct {
 
 typedef struct {
     CaptureOptions options;
+    double seconds; /* into the run */
     Arena *arena;
 } Taking;
+
+/* Freed memory may or may not have gone back to the system, so there are two ways to tell. */
+static void
+suggest_peak(Output *output, Heap *heap)
+{
+    const Facts *facts = &heap->snapshot->facts;
+    uint64_t peak = facts->peak_resident_bytes, end = facts->resident_bytes;
+    if (peak > end + LARGER(end / 2, NOTABLE_FALL)) {
+        output_format(output,
+                      "\nThe program ended far below its peak of %s resident; "
+                      "'refscope run --at peak' shows what held that\n",
+                      readable_size((int64_t)peak).text);
+    }
+    else if (peak > 4 * heap_totals(heap)->bytes + 2 * (uint64_t)NOTABLE_FALL) {
+        output_text(output, "\nIf the program had freed its data by the end, "
+                            "'refscope run --at peak' shows what held it\n");
+    }
+}
+
+static bool
+write_report(const Taking *taking, Heap *heap, bool is_saved, Error *error)
+{
+    Question question = {
+        .heap = heap, .arena = taking->arena, .saved_to = is_saved ? settings.name : NULL};
+    *(settings.as_json ? &question.json : &question.text) = &session.report;
+    if (!answer_report(&question, error)) {
+        return false;
+    }
+    if (!session.wants_peak && !settings.as_json) {
+        suggest_peak(&session.report, heap);
+    }
+    return settings.interval == 0 || periodic_report(question, taking->seconds, error);
+}
 
 /* A snapshot that cannot be saved is still reported: it is all that the run will leave. */
 static bool
@@ -30,16 +70,19 @@ take_snapshot(void *context, Error *error)
 {
     Taking *taking = context;
     taking->arena = arena_new(NULL);
-    Snapshot *snapshot = capture_heap(taking->arena, &taking->options, error);
+    uint64_t peak_bytes = session.wants_peak ? peak_finish() : 0;
+    Snapshot *snapshot = capture_heap(arena_new(taking->arena), &taking->options, error);
     if (snapshot == NULL) {
         return false;
     }
-    bool saved = snapshot_save(snapshot, session.path, error);
-    Question question = {.heap = heap_new(snapshot),
-                         .arena = taking->arena,
-                         .saved_to = saved ? session.name : NULL};
-    *(session.as_json ? &question.json : &question.text) = &session.report;
-    return answer_report(&question, error) && saved;
+    Heap *heap = heap_new(snapshot);
+    if (peak_bytes > heap_totals(heap)->bytes) {
+        arena_destroy(snapshot->arena);
+        snapshot = snapshot_load(taking->arena, settings.path, error);
+        return snapshot != NULL && write_report(taking, heap_new(snapshot), true, error);
+    }
+    bool saved = snapshot_save(snapshot, settings.path, error);
+    return write_report(taking, heap, saved, error) && saved;
 }
 
 void
@@ -48,9 +91,12 @@ run_capture(const char *occasion, PyObject *exception)
     if (session.was_signalled || process_id() != session.process_id) {
         return;
     }
-    Taking taking = {{session.with_values, exception, occasion}};
+    sampler_stop();
+    Taking taking = {{settings.with_values, exception, occasion},
+                     clock_seconds() - settings.start_time};
     session.report.length = 0;
-    session.has_failed = !arena_protect(take_snapshot, &taking, &session.failure);
+    session.has_failed =
+        !with_progress("examining the heap", take_snapshot, &taking, &session.failure);
     arena_destroy(taking.arena);
 }
 
@@ -70,6 +116,9 @@ run_print_report(void)
     if (session.report.length > 0) {
         fwrite(session.report.bytes, 1, session.report.length, stderr);
     }
+    if (sampler_failure() != NULL) {
+        output_error_line(sampler_failure());
+    }
     if (session.has_failed) {
         output_error_line(&session.failure);
     }
@@ -79,40 +128,52 @@ run_print_report(void)
 
 /* NULL if the setting was not given. */
 static const char *
-copy_setting(PyObject *settings, const char *name)
+copy_setting(PyObject *given, const char *name)
 {
-    PyObject *value = PyDict_GetItemString(settings, name);
+    PyObject *value = PyDict_GetItemString(given, name);
     PyObject *encoded = value ? PyUnicode_EncodeFSDefault(value) : NULL;
     if (encoded == NULL) {
         return NULL;
     }
-    const char *text = arena_copy_text(session.arena, PyBytes_AS_STRING(encoded),
+    const char *text = arena_copy_text(settings.arena, PyBytes_AS_STRING(encoded),
                                        (size_t)PyBytes_GET_SIZE(encoded));
     Py_DECREF(encoded);
     return text;
 }
 
-static bool
-read_settings(void *settings, Error *error)
+static void
+read_settings(PyObject *given)
 {
-    session.arena = arena_new(NULL);
+    settings.arena = arena_new(NULL);
+    settings.name = copy_setting(given, "name");
+    settings.path = copy_setting(given, "path");
+    settings.with_values = copy_setting(given, "values") != NULL;
+    settings.as_json = copy_setting(given, "json") != NULL;
+    const char *interval = copy_setting(given, "every");
+    settings.interval = interval ? strtod(interval, NULL) : 0;
+    settings.start_time = clock_seconds();
+    session.wants_peak = copy_setting(given, "peak") != NULL;
+}
+
+static bool
+start_session(void *given, Error *error)
+{
+    read_settings(given);
     session.process_id = process_id();
-    session.name = copy_setting(settings, "name");
-    session.path = copy_setting(settings, "path");
-    session.with_values = copy_setting(settings, "values") != NULL;
-    session.as_json = copy_setting(settings, "json") != NULL;
-    session.report = (Output){.arena = session.arena, .colour = stream_wants_colour(stderr)};
+    session.report = (Output){.arena = settings.arena, .colour = stream_wants_colour(stderr)};
     session.has_failed = true;
     error_set(&session.failure, ERROR_INPUT,
               "no snapshot: the program's main module never started");
-    return require_known_interpreter(error);
+    return require_known_interpreter(error) &&
+           (!session.wants_peak || peak_start(&settings, error)) &&
+           (settings.interval == 0 || periodic_start(&settings, error));
 }
 
 static PyObject *
-start_run(PyObject *Py_UNUSED(module), PyObject *settings)
+start_run(PyObject *Py_UNUSED(module), PyObject *given)
 {
     Error error;
-    if (!arena_protect(read_settings, settings, &error)) {
+    if (!arena_protect(start_session, given, &error)) {
         return raise_error(&error);
     }
     if (!watch_signals()) {
