@@ -21,7 +21,7 @@ enum {
 
 /* The names to which analyses give a meaning, and some that a renderer must tame. */
 static const char *const names[] = {
-    MODULES_ROOT_NAME, "__main__", "__dict__", "__class__",  "dict",        "app.Session",
+    MODULES_ROOT_NAME, "__main__", "__dict__", "__class__",   "dict",         "app.Session",
     "lib.Session",     "app",      "app.py",   "\x1b[2J\"\n", "\xff\xe2\x80", "main thread",
 };
 
