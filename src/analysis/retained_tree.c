@@ -22,9 +22,6 @@ typedef struct {
 static uint64_t
 kind_of(const Snapshot *snapshot, const Branch *branch)
 {
-    if (branch->example == NO_NODE) {
-        return 0;
-    }
     const Type *type = snapshot_type(snapshot, branch->example);
     bool goes_by_name =
         type->role == ROLE_MODULE || type->role == ROLE_CLASS || type->role == ROLE_FRAME;
@@ -52,6 +49,14 @@ find_fold(const Folder *folder, uint32_t parent, uint64_t kind)
 }
 
 static uint32_t
+add_branch(Folder *folder, Branch branch, uint64_t kind)
+{
+    ARRAY_PUSH(folder->scratch, &folder->tree.branches, branch);
+    ARRAY_PUSH(folder->scratch, &folder->kinds, kind);
+    return (uint32_t)folder->tree.branches.count - 1;
+}
+
+static uint32_t
 find_branch(Folder *folder, Branch branch)
 {
     uint64_t kind = kind_of(folder->snapshot, &branch);
@@ -60,9 +65,7 @@ find_branch(Folder *folder, Branch branch)
         *found = find_fold(folder, branch.parent, kind);
     }
     if (*found == NO_BRANCH) {
-        *found = (uint32_t)folder->tree.branches.count;
-        ARRAY_PUSH(folder->scratch, &folder->tree.branches, branch);
-        ARRAY_PUSH(folder->scratch, &folder->kinds, kind);
+        *found = add_branch(folder, branch, kind);
     }
     return *found;
 }
@@ -125,6 +128,7 @@ place_all(Folder *folder)
     const Dominators *dominators = heap_dominators(folder->heap);
     const uint32_t *branch_of = folder->tree.branch_of;
     uint32_t object_count = folder->snapshot->object_count;
+    uint32_t garbage = add_branch(folder, (Branch){NO_BRANCH, NO_NODE}, 0);
     place_modules(folder);
     for (uint32_t index = 0; index < dominators->reached_count; index++) {
         Node object = dominators->order[index];
@@ -132,7 +136,6 @@ place_all(Folder *folder)
             place_live(folder, object, dominators->immediate[object]);
         }
     }
-    uint32_t garbage = find_branch(folder, (Branch){NO_BRANCH, NO_NODE});
     for (Node object = 0; object < object_count; object++) {
         if (branch_of[object] == NO_BRANCH) {
             put(folder, object, find_branch(folder, (Branch){garbage, object}), false);

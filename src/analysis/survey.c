@@ -34,7 +34,7 @@ tally_shapes(Shapes *shapes, Arena *arena, const uint32_t *group_of, uint32_t gr
         if (group_of[object] < group_count) {
             Tally tally = {group_of[object], shape_of(shapes, object)};
             uint32_t *index = map_slot(&indexes, (uint64_t)tally.group << 32 | tally.shape);
-            if (*index == MAP_ABSENT) {
+            if (*index >= tallies.count) {
                 *index = (uint32_t)tallies.count;
                 ARRAY_PUSH(arena, &tallies, tally);
             }

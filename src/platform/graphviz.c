@@ -39,7 +39,8 @@ static bool
 open_streams(Drawing *drawing, Error *error)
 {
     for (int index = 0; index < STREAM_COUNT; index++) {
-        if ((drawing->streams[index] = open_memory_file()) < 0) {
+        drawing->streams[index] = open_memory_file();
+        if (drawing->streams[index] < 0) {
             return FAIL_FROM_ERRNO(error, "cannot run Graphviz");
         }
     }

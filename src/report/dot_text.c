@@ -22,7 +22,7 @@ dot_text(Output *output, const char *text)
     size_t length = shown_length(text);
     memcpy(shown, text, length);
 
-    char escaped[sizeof "\\xff" * sizeof shown];
+    char escaped[sizeof "\\xff" * LONGEST_LABEL];
     Output line = {.bytes = escaped, .capacity = sizeof escaped};
     output_escaped(&line, shown);
     for (const char *next = output_collected(&line); *next != '\0'; next++) {

@@ -7,6 +7,7 @@
 enum {
     USUAL_HOLDERS = 20,
     USUAL_CYCLES = 9,
+    MOST_HOLDERS_IN_A_ROW = 5,
     /* A longer chain keeps this many boxes at each end. */
     BOXES_AT_EACH_END = 7,
 };
@@ -235,6 +236,7 @@ picture_of_holders(Heap *heap, Arena *arena, const Target *target, const Why *wh
     Painter painter = painter_new(heap, arena);
     uint32_t subject = add_subject(&painter, target, why);
     size_t shown = SMALLER(why->holders.count, limit ? limit : USUAL_HOLDERS);
+    painter.picture.is_sideways = shown > MOST_HOLDERS_IN_A_ROW;
     for (size_t index = 0; index < shown; index++) {
         add_holder(&painter, &why->holders.items[index], subject, why->objects > 1);
     }
@@ -282,6 +284,7 @@ picture_of_cycles(Heap *heap, Arena *arena, const Cycles *cycles, size_t limit)
 {
     Painter painter = painter_new(heap, arena);
     size_t shown = SMALLER(cycles->groups.count, limit ? limit : USUAL_CYCLES);
+    painter.picture.is_sideways = true;
     for (size_t index = shown; index-- > 0;) { /* Graphviz stacks them from the bottom up */
         add_cycle(&painter, &cycles->groups.items[index]);
     }

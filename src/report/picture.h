@@ -34,6 +34,7 @@ typedef struct {
     ARRAY(Arrow) arrows;
     ARRAY(const char *) captions;
     const char *remark; /* on the whole, or NULL */
+    bool is_sideways;   /* arrows run left to right, as there are too many paths for a row */
 } Picture;
 
 /* At most `limit` holders or shapes are drawn; 0 is the usual number. */

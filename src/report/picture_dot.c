@@ -56,8 +56,8 @@ void
 picture_write_dot(Output *output, const Picture *picture)
 {
     output_text(output, preamble);
-    if (picture->captions.count > 0) { /* loops lie on their sides, one under another */
-        output_text(output, "    rankdir=LR;\n");
+    if (picture->is_sideways) {
+        output_text(output, "    rankdir=LR; nodesep=0.2;\n");
     }
     write_boxes(output, picture);
     ARRAY_EACH (arrow, &picture->arrows) {

@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+enum {
+    LANE_COUNT = 4,
+    STRIPE_SIZE = LANE_COUNT * sizeof(uint64_t),
+};
+
 #define PLAIN(tag, table, array) {tag, table, (char *)(array), sizeof *(array), sizeof *(array)}
 #define FIELD(tag, table, array, Row, field)                                                    \
     {tag, table, (array) ? (char *)(array) + offsetof(Row, field) : NULL, sizeof(array)->field, \
@@ -47,10 +52,10 @@ format_row_count(const Snapshot *snapshot, Table table)
 uint64_t
 format_checksum(uint64_t checksum, const char *block, size_t length)
 {
-    uint64_t lanes[4] = {1, 2, 3, 4};
-    for (; length >= sizeof lanes; block += sizeof lanes, length -= sizeof lanes) {
+    uint64_t lanes[LANE_COUNT] = {1, 2, 3, 4};
+    for (; length >= STRIPE_SIZE; block += STRIPE_SIZE, length -= STRIPE_SIZE) {
 #pragma GCC unroll 4
-        for (size_t lane = 0; lane < LENGTH_OF(lanes); lane++) {
+        for (size_t lane = 0; lane < LANE_COUNT; lane++) {
             uint64_t word;
             memcpy(&word, block + lane * sizeof word, sizeof word);
             lanes[lane] = hash_word(lanes[lane], word);

@@ -54,6 +54,7 @@ saved(const Snapshot *snapshot)
         output_character(&bytes, (char)byte);
     }
     fclose(stream);
+    CHECK(bytes.bytes != NULL);
     return bytes;
 }
 

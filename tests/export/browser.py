@@ -102,7 +102,7 @@ class Page:
         """Presses the mouse near the corner of the first match that contains `text`."""
         x, y = self.evaluate(f"""{{
             const found = [...document.querySelectorAll({json.dumps(selector)})]
-                .find(e => e.textContent.includes({json.dumps(text)}));
+                .find(e => (e.ariaLabel ?? e.textContent).includes({json.dumps(text)}));
             found.scrollIntoView({{block: "center"}});
             const box = found.getClientRects()[0];
             [box.left + 5, box.top + 5];

@@ -13,7 +13,7 @@ import pytest
 import refcycle
 
 import refscope
-from support import assert_refused, cli, cli_json, run
+from support import ROOT, assert_refused, cli, cli_json, run
 
 pytestmark = pytest.mark.once
 
@@ -182,3 +182,11 @@ def test_a_refusal_leaves_an_older_file_alone(shop, tmp_path):
     ]:
         assert_refused(cli("export", *arguments, cwd=tmp_path), cause)
     assert [path.read_text() for path in tmp_path.glob("a.*")] == ["older", "older"]
+
+
+def test_the_documented_checksum_is_the_files(shop):
+    page = (ROOT / "docs/file-format.md").read_text()
+    documented = {}
+    exec(re.search("```python\n(.*?)```", page, re.S)[1], documented)
+    content = shop.read_bytes()
+    assert documented["checksum"](content[:-8]) == int.from_bytes(content[-8:], "little")

@@ -127,6 +127,15 @@ def test_annotating_runs_none_of_the_programs_code_and_makes_no_dict():
     assert list(map(id, gc.get_referents(holder))) == referents
 
 
+def test_annotating_the_whole_heap_with_a_tuple_half_built():
+    python("""
+        from refscope import graph
+        [annotated] = tuple(graph.snapshot().annotated() for _ in "1")
+        named = [edge for edge in annotated.edges if edge.annotation]
+        assert len(named) > 0.95 * len(annotated.edges) > 1000
+    """)
+
+
 def test_a_class_of_ones_own_gets_the_algorithms():
     class Divisors(graph.IDirectedGraph):
         def __init__(self, numbers):

@@ -7,6 +7,7 @@ only the built-in scalars are given to `repr`.
 from __future__ import annotations
 
 import collections
+import gc
 import sys
 import types
 import weakref
@@ -47,6 +48,8 @@ def _contents(obj: Any) -> Iterator[tuple[Any, str]]:
             yield key, "key"
             yield value, f"value[{_literal(key)}]"
     elif base is list or base is tuple:
+        if len(gc.get_referents(obj)) < base.__len__(obj):
+            return  # C code is still filling it in, and reading an empty slot would crash
         for index, item in enumerate(list(base.__iter__(obj))):
             yield item, f"item[{index}]"
     elif base is not None:
@@ -88,9 +91,9 @@ def _literal(value: Any, depth: int = 0) -> str:
 
 def _method_name(method: types.MethodType) -> str:
     function = method.__func__
-    if type(function) is types.FunctionType or type(function) is types.BuiltinFunctionType:
+    if type(function) is types.FunctionType:
         return function.__qualname__
-    return "<anonymous>"
+    return function.__name__ if type(function) is types.BuiltinFunctionType else "<anonymous>"
 
 
 def _kind_and_name(obj: Any) -> tuple[str, str]:

@@ -158,7 +158,8 @@ function drawBranch(branch, { x, y, width, height }, depth) {
   if (Math.min(width, height) < SMALLEST) return;
   const label = `${titleOf(branch)}, ${size(branch.retained)}`;
   const fits = height >= HEADING && width > 40;
-  const box = make("button", fits && make("span", titleOf(branch)), fits && width > 130 && make("b", size(branch.retained)));
+  const title = width < 190 && !branch.name ? branch.type.split(".").pop() : titleOf(branch);
+  const box = make("button", fits && make("span", title), fits && width > 130 && make("b", size(branch.retained)));
   box.style.cssText = `left: ${x}px; top: ${y}px; width: ${width}px; height: ${height}px;
                        --hue: ${branch.hue}; --depth: ${Math.min(depth, 6)}`;
   Object.assign(box, { branch, title: visible(label), ariaLabel: visible(label), tabIndex: -1 });
