@@ -45,7 +45,7 @@ analyse_audit(Heap *heap, Arena *arena)
         audit.held_from_c += !is_deficit;
         uint32_t *row =
             map_slot(&rows, (uint64_t)snapshot_type(snapshot, object)->name << 1 | is_deficit);
-        if (*row == MAP_ABSENT) {
+        if (*row >= audit.mismatches.count) {
             *row = (uint32_t)audit.mismatches.count;
             ARRAY_PUSH(arena, &audit.mismatches, (Mismatch){snapshot_type_name(snapshot, object)});
         }

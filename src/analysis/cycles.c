@@ -246,6 +246,7 @@ weigh_garbage_groups(Finder *finder)
             continue;
         }
         uint32_t group = finder->group_of[object];
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it has a group, so there are some */
         finder->cycles.groups.items[group].retained += heap->snapshot->sizes[object];
         EACH_EDGE (edge, owned, object) {
             Node target = owned->targets[edge];

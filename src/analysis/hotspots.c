@@ -34,18 +34,18 @@ Weight *
 shapes_weigh(Shapes *shapes)
 {
     const Snapshot *snapshot = shapes->heap->snapshot;
-    ARRAY(Weight) weights = {0};
+    for (Node object = 0; object < snapshot->object_count; object++) {
+        shape_of(shapes, object);
+    }
+    Weight *weights = ALLOCATE(shapes->arena, Weight, shapes->all.count);
     for (Node object = 0; object < snapshot->object_count; object++) {
         uint32_t shape = shape_of(shapes, object);
-        while (weights.count < shapes->all.count) {
-            ARRAY_PUSH(shapes->arena, &weights, (Weight){0});
-        }
         if (snapshot_is_counted(snapshot, object) && !shapes->all.items[shape].is_ours) {
-            weights.items[shape].count += shape_counts_object(shapes, object);
-            weights.items[shape].bytes += (int64_t)snapshot->sizes[object];
+            weights[shape].count += shape_counts_object(shapes, object);
+            weights[shape].bytes += (int64_t)snapshot->sizes[object];
         }
     }
-    return weights.items;
+    return weights;
 }
 
 static uint32_t

@@ -138,16 +138,14 @@ write_root(Writer *writer, Heap *heap, const Step *step, bool is_alone)
 {
     const Snapshot *snapshot = writer->snapshot;
     Node root = step->object;
-    if (is_imported_module(heap, root)) {
+    bool is_static_type =
+        snapshot->flags[root] & OBJECT_IMMORTAL && snapshot_role(snapshot, root) == ROLE_CLASS;
+    if (is_imported_module(heap, root) || (is_static_type && !is_alone)) {
         output_text(writer->output, name_of(snapshot, root));
     }
     else if (snapshot->flags[root] & OBJECT_ROOT) {
         output_text(writer->output, step->varies ? "threads" : snapshot_type_name(snapshot, root));
         writer->named = snapshot_role(snapshot, root) == ROLE_FRAME ? NO_NODE : root;
-    }
-    else if (snapshot->flags[root] & OBJECT_IMMORTAL &&
-             snapshot_role(snapshot, root) == ROLE_CLASS && !is_alone) {
-        output_text(writer->output, name_of(snapshot, root));
     }
     else {
         output_text(writer->output,

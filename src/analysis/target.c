@@ -192,7 +192,7 @@ find_target(Heap *heap, Arena *arena, const char *text, Target *target, Error *e
         ARRAY_PUSH(arena, &target->objects, object);
         return true;
     }
-    Name name;
+    Name name = NO_NAME;
     if (!find_type(snapshot, arena, text, &name, error)) {
         return false;
     }

@@ -50,6 +50,7 @@ carries(const Cut *cut, Node source, Edge edge)
     Role role = snapshot_role(snapshot, source);
     Edge carried = snapshot->first_reference[source + 1] - snapshot->first_reference[source];
     return (role == ROLE_CARRIER || role == ROLE_FUNCTION) && carried <= MOST_CARRIED &&
+           !(snapshot->flags[source] & OBJECT_ROOT) &&
            heap_reference_holds(cut->heap, source, edge) &&
            label_kind(snapshot->labels[edge]) != LABEL_CONTEXT;
 }

@@ -83,9 +83,10 @@ steers_terminal(uint32_t character)
 void
 output_escaped(Output *output, const char *text)
 {
-    for (const char *end = text + strlen(text); text < end;) {
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a character ends before the NUL */
+    while (*text != '\0') {
         uint32_t character = (unsigned char)*text;
-        size_t length = utf8_decode(text, (size_t)(end - text), &character);
+        size_t length = utf8_decode(text, strnlen(text, UTF8_LONGEST), &character);
         if (length > 0 && !steers_terminal(character)) {
             output_bytes(output, text, length);
         }
@@ -120,7 +121,7 @@ output_flush(Output *output, Error *error)
 void
 output_error_line(const Error *error)
 {
-    char line[sizeof "\\xff" * sizeof error->message];
+    char line[5 * sizeof error->message]; /* an escape takes four bytes for one */
     Output output = {.stream = stderr, .bytes = line, .capacity = sizeof line};
     output_text(&output, "refscope: ");
     output_escaped(&output, error->message);

@@ -92,7 +92,8 @@ size_t
 read_dict(Walk *walk, PyObject *object)
 {
     const PyDictObject *dict = (PyDictObject *)object;
-    if (object == interpreter_interned_strings(walk->interpreter)) {
+    PyObject *interned = interpreter_interned_strings(walk->interpreter);
+    if (interned != NULL && object == interned) {
         read_interned_strings(walk, dict);
     }
     else {
