@@ -19,6 +19,7 @@ from refscope._answers import (
     TypeTotal,
     Why,
 )
+from refscope._dump import Dump, dump, dump_on_signal
 from refscope._native import Error
 from refscope._snapshot import Snapshot, load, snapshot, why
 from refscope._tracing import Site, Trace, trace
@@ -30,6 +31,7 @@ __all__ = [
     "Cycle",
     "Cycles",
     "Diff",
+    "Dump",
     "Entry",
     "Error",
     "Growth",
@@ -45,6 +47,8 @@ __all__ = [
     "TypeCount",
     "TypeTotal",
     "Why",
+    "dump",
+    "dump_on_signal",
     "load",
     "snapshot",
     "trace",

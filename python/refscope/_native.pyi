@@ -2,6 +2,7 @@ import os
 from typing import final
 
 from refscope._answers import Strength
+from refscope._native_dump import *  # noqa: F403
 from refscope._native_graph import *  # noqa: F403
 from refscope._native_tracing import *  # noqa: F403
 
