@@ -219,6 +219,7 @@ def test_it_gets_on_with_tracemalloc_signals_and_children(traced):
         ("os._exit(5)", 5),
         ("os.execlp('sh', 'sh', '-c', 'exit 6')", 6),
         ("os.abort()", -signal.SIGABRT),
+        ("os.kill(os.getpid(), 15)", -signal.SIGTERM),
         ("faulthandler.enable(); faulthandler._sigsegv()", -signal.SIGSEGV),
         ("os.chdir('/'); raise KeyboardInterrupt", -signal.SIGINT),
     ],

@@ -25,8 +25,7 @@ finish(void)
 {
     if (process_id() == traced_process) {
         recorder_disarm(recorder);
-        transcript.matches = hunt_matches(hunt);
-        transcript_finish(&transcript);
+        transcript_finish(&transcript, hunt_matches(hunt));
     }
 }
 
@@ -44,8 +43,7 @@ write_before_leaving(PyObject *original, PyObject *arguments, PyObject *keywords
 {
     if (process_id() == traced_process) {
         hunt_settle(hunt);
-        transcript.matches = hunt_matches(hunt);
-        transcript_finish(&transcript);
+        transcript_finish(&transcript, hunt_matches(hunt));
     }
     return PyObject_Call(original, arguments, keywords);
 }
@@ -173,7 +171,7 @@ start_hunt(void *settings, Error *error)
     transcript.json = setting(settings, "json") != NULL;
     transcript.style.native = setting(settings, "native") != NULL;
     transcript.style.summary_only = setting(settings, "summary") != NULL;
-    Quarry *quarry = transcript_prepare(&transcript, error) ? make_quarry(settings, error) : NULL;
+    Quarry *quarry = make_quarry(settings, error);
     hunt = quarry ? hunt_start(recorder, quarry, transcript.nth, error) : NULL;
     return hunt != NULL;
 }

@@ -1,147 +1,127 @@
 #include "cpython/tracing/transcript.h"
 
 #include "analysis/drafts.h"
+#include "platform/file.h"
+#include "platform/streamed_file.h"
 #include "platform/watch.h"
 #include "report/text.h"
 
-/* A line editor may have the terminal in raw mode, where a newline does not return. */
-static void
-write_to_stderr(const Transcript *transcript, const char *bytes, size_t length)
-{
-    size_t start = 0;
-    for (size_t index = 0; transcript->is_raw_terminal && index < length; index++) {
-        if (bytes[index] == '\n') {
-            fwrite(bytes + start, 1, index - start, stderr);
-            fputc('\r', stderr);
-            start = index;
-        }
-    }
-    fwrite(bytes + start, 1, length - start, stderr);
-    fflush(stderr);
-}
-
-static ssize_t
-write_bytes(void *context, const char *bytes, size_t length)
-{
-    Transcript *transcript = context;
-    if (transcript->path == NULL) {
-        write_to_stderr(transcript, bytes, length);
-    }
-    else if (!transcript->failed) {
-        transcript->failed =
-            !new_file_write(&transcript->file, bytes, length, &transcript->failure);
-    }
-    return (ssize_t)length;
-}
-
-bool
-transcript_prepare(Transcript *transcript, Error *error)
-{
-    transcript->stream =
-        fopencookie(transcript, "w", (cookie_io_functions_t){.write = write_bytes});
-    if (transcript->stream == NULL) {
-        return FAIL(error, ERROR_MEMORY, "out of memory");
-    }
-    setvbuf(transcript->stream, NULL, _IONBF, 0);
-    return true;
-}
-
-static void
-explain_absence(const Transcript *transcript)
-{
-    Error note;
-    if (transcript->matches == 0) {
-        error_set(&note, ERROR_INPUT, "nothing to trace: the program made no %s",
-                  transcript->wanted);
-    }
-    else {
-        error_set(&note, ERROR_INPUT, "nothing to trace: --nth is %s, but the program made only %s",
-                  grouped((int64_t)transcript->nth).text,
-                  grouped((int64_t)transcript->matches).text);
-    }
-    output_error_line(&note);
-}
-
 typedef struct {
     Transcript *transcript;
-    bool to_the_end;
-    Output output;
+    Arena *arena;
 } Writing;
 
-/* Drafts are better than nothing. */
 static TraceLog
 log_to_show(const Writing *writing)
 {
-    const Transcript *transcript = writing->transcript;
-    trace_log_symbolise(transcript->log);
-    if (!transcript->omits_drafts) {
-        return *transcript->log;
+    TraceLog *log = writing->transcript->log;
+    trace_log_symbolise(log);
+    return writing->transcript->omits_drafts ? without_drafts(writing->arena, log) : *log;
+}
+
+/* A line editor may have the terminal in raw mode, where a newline does not return, and may have
+ * left the cursor at the end of its own line. */
+static void
+print_on_terminal(const char *lines)
+{
+    fputs("\r\n", stderr);
+    while (*lines != '\0') {
+        size_t length = strcspn(lines, "\n");
+        fprintf(stderr, "%.*s\r\n", (int)length, lines);
+        lines += length + (lines[length] != '\0');
     }
-    TraceLog view = without_drafts(writing->output.arena, transcript->log);
-    return view.subjects.count == 0 && writing->to_the_end ? *transcript->log : view;
 }
 
 static bool
-write_part(void *context, Error *error)
+write_new_events(void *context, Error *error)
 {
     Writing *writing = context;
     Transcript *transcript = writing->transcript;
-    Output *output = &writing->output;
-    output->arena = arena_new(NULL);
-    output->stream = transcript->stream;
-    output->colour = transcript->path == NULL && stream_wants_colour(stderr);
-    TraceLog shown = log_to_show(writing), *log = &shown;
+    writing->arena = arena_new(NULL);
+    Output output = {.arena = writing->arena,
+                     .stream = stream_is_terminal(stderr) ? NULL : stderr,
+                     .colour = stream_wants_colour(stderr)};
+    TraceLog log = log_to_show(writing);
+    report_trace_events(&output, &log, transcript->events_shown, transcript->style);
+    transcript->events_shown = log.events.count;
+    if (output.stream == NULL && output.length > 0) {
+        print_on_terminal(output_collected(&output));
+    }
+    return output.stream == NULL || output_flush(&output, error);
+}
+
+static bool
+produce_rest(void *context, Output *output, Error *error)
+{
+    (void)error;
+    Writing *writing = context;
+    Transcript *transcript = writing->transcript;
+    TraceLog log = log_to_show(writing);
+    if (log.subjects.count == 0) {
+        log = *transcript->log; /* drafts are better than nothing */
+    }
     if (transcript->json) {
-        report_trace_json(output, log, transcript->style);
-        return output_flush(output, error);
+        report_trace_json(output, &log, transcript->style);
+        return true;
     }
-    if (transcript->is_raw_terminal && transcript->events_written < log->events.count) {
-        output_character(output, '\n'); /* the editor may have left the cursor after its line */
+    report_trace_events(output, &log, transcript->events_shown, transcript->style);
+    report_trace_ending(output, &log, transcript->style);
+    transcript->events_shown = transcript->path ? 0 : log.events.count;
+    return true;
+}
+
+static bool
+write_rest(void *context, Error *error)
+{
+    Writing *writing = context;
+    const char *path = writing->transcript->path;
+    writing->arena = arena_new(NULL);
+    if (path != NULL) {
+        return file_save_streamed(writing->arena, path, produce_rest, writing, error);
     }
-    report_trace_events(output, log, transcript->events_written, transcript->style);
-    transcript->events_written = transcript->path ? 0 : log->events.count;
-    if (writing->to_the_end) {
-        report_trace_ending(output, log, transcript->style);
-    }
-    return output_flush(output, error);
+    Output output = {
+        .arena = writing->arena, .stream = stderr, .colour = stream_wants_colour(stderr)};
+    return produce_rest(writing, &output, error) && output_flush(&output, error);
 }
 
 static void
-write_out(Transcript *transcript, bool to_the_end)
+write_safely(Transcript *transcript, bool (*write)(void *context, Error *error))
 {
-    Writing writing = {transcript, to_the_end};
+    Writing writing = {transcript};
+    Error error;
     bool taken = watch_lock();
-    transcript->failed |= !arena_protect(write_part, &writing, &transcript->failure);
+    if (!arena_protect(write, &writing, &error)) {
+        output_error_line(&error);
+    }
     watch_unlock(taken);
-    arena_destroy(writing.output.arena);
+    arena_destroy(writing.arena);
 }
 
 void
 transcript_catch_up(Transcript *transcript)
 {
     if (transcript->path == NULL && !transcript->json) {
-        transcript->is_raw_terminal = stream_is_terminal(stderr);
-        write_out(transcript, false);
-        transcript->is_raw_terminal = false;
+        write_safely(transcript, write_new_events);
     }
 }
 
-static bool
-write_file(Transcript *transcript)
+static void
+explain_absence(const Transcript *transcript, uint64_t matches)
 {
-    if (!new_file_open(&transcript->file, transcript->path, &transcript->failure)) {
-        return false;
+    Error note;
+    if (matches == 0) {
+        error_set(&note, ERROR_INPUT, "nothing to trace: the program made no %s",
+                  transcript->wanted);
     }
-    write_out(transcript, true);
-    if (transcript->failed) {
-        new_file_discard(&transcript->file);
-        return false;
+    else {
+        error_set(&note, ERROR_INPUT, "nothing to trace: --nth is %s, but the program made only %s",
+                  grouped((int64_t)transcript->nth).text, grouped((int64_t)matches).text);
     }
-    return new_file_commit(&transcript->file, &transcript->failure);
+    output_error_line(&note);
 }
 
 void
-transcript_finish(Transcript *transcript)
+transcript_finish(Transcript *transcript, uint64_t matches)
 {
     uint64_t event_count = transcript->log->events.count + transcript->log->dropped;
     if (transcript->has_ended && transcript->events_at_ending == event_count) {
@@ -149,17 +129,8 @@ transcript_finish(Transcript *transcript)
     }
     transcript->has_ended = true;
     transcript->events_at_ending = event_count;
-    transcript->failed = false;
-    if (transcript->path == NULL) {
-        write_out(transcript, true);
-    }
-    else {
-        transcript->failed = !write_file(transcript);
-    }
-    if (transcript->failed) {
-        output_error_line(&transcript->failure);
-    }
+    write_safely(transcript, write_rest);
     if (transcript->log->subjects.count == 0) {
-        explain_absence(transcript);
+        explain_absence(transcript, matches);
     }
 }
