@@ -4,6 +4,15 @@
 #include "platform/progress.h"
 #include "snapshot/file.h"
 
+bool
+option_limit(const Invocation *invocation, size_t *limit, Error *error)
+{
+    uint64_t count = 0;
+    bool is_valid = option_count(invocation, "limit", &count, error);
+    *limit = count == 0 && option_given(invocation, "limit") ? SIZE_MAX : count;
+    return is_valid;
+}
+
 typedef struct {
     Arena *arena;
     const char *path;
@@ -52,11 +61,9 @@ answer_with_progress(Answer *answer, const Question *question, Output *output, E
 bool
 ask(const Invocation *invocation, Answer *answer, Question question, Error *error)
 {
-    uint64_t limit = 0;
-    if (!option_count(invocation, "limit", &limit, error)) {
+    if (!option_limit(invocation, &question.limit, error)) {
         return false;
     }
-    question.limit = limit == 0 && option_given(invocation, "limit") ? SIZE_MAX : limit;
     question.arena = invocation->arena;
     *(option_given(invocation, "json") ? &question.json : &question.text) = invocation->output;
     if (question.heap == NULL) {

@@ -6,6 +6,9 @@
 
 #define LIMIT_OPTION {"limit", 'n', "N", "show N rows of each list; 0 shows all"}
 
+/* Reads --limit as a Question wants it. */
+bool option_limit(const Invocation *invocation, size_t *limit, Error *error);
+
 /* Loads the snapshot at `path`. Returns NULL on failure. */
 Heap *open_heap(const Invocation *invocation, const char *path, Error *error);
 

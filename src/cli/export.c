@@ -1,6 +1,7 @@
 #include "cli/ask.h"
 
 #include "platform/graphviz.h"
+#include "platform/progress.h"
 #include "platform/streamed_file.h"
 #include "report/devtools.h"
 #include "report/graph_json.h"
@@ -21,6 +22,7 @@ struct Export {
     const char *target; /* or NULL */
     size_t limit;
     Heap *heap;
+    Output *output;
 };
 
 /* Of the target's holders if there is one, and otherwise of the cycles. */
@@ -95,13 +97,21 @@ format_of(const char *path)
     return NULL;
 }
 
+static bool
+write_in_format(void *context, Error *error)
+{
+    const Export *export = context;
+    return export->format->write(export, export->output, error);
+}
+
 /* Runs once the file is open, so that a path that cannot be written costs no analysis. */
 static bool
 produce(void *context, Output *output, Error *error)
 {
     Export *export = context;
     export->heap = open_heap(export->invocation, export->invocation->operands[0], error);
-    return export->heap != NULL && export->format->write(export, output, error);
+    export->output = output;
+    return export->heap != NULL && with_progress("exporting", write_in_format, export, error);
 }
 
 static bool
@@ -114,12 +124,8 @@ run(Invocation *invocation, Error *error)
             error, ERROR_INPUT,
             "export needs -o FILE, ending in .dot, .svg, .png, .pdf, .json or .heapsnapshot");
     }
-    uint64_t limit = 0;
-    if (!option_count(invocation, "limit", &limit, error)) {
-        return false;
-    }
-    export.limit = limit == 0 && option_given(invocation, "limit") ? SIZE_MAX : limit;
-    return file_save_streamed(invocation->arena, path, produce, &export, error);
+    return option_limit(invocation, &export.limit, error) &&
+           file_save_streamed(invocation->arena, path, produce, &export, error);
 }
 
 const Command export_command = {

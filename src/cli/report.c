@@ -1,7 +1,23 @@
 #include "cli/ask.h"
 
 #include "platform/file.h"
+#include "platform/progress.h"
 #include "report/html.h"
+
+typedef struct {
+    Heap *heap;
+    const char *title;
+    Output html;
+} Page;
+
+static bool
+write_page(void *context, Error *error)
+{
+    (void)error;
+    Page *page = context;
+    report_html(&page->html, page->heap, page->title);
+    return true;
+}
 
 static bool
 save_page(const Invocation *invocation, const char *path, Error *error)
@@ -15,9 +31,9 @@ save_page(const Invocation *invocation, const char *path, Error *error)
         return false;
     }
     const char *slash = strrchr(source, '/');
-    Output page = {.arena = invocation->arena};
-    report_html(&page, heap, slash ? slash + 1 : source);
-    return file_save(path, page.bytes, page.length, error);
+    Page page = {heap, slash ? slash + 1 : source, {.arena = invocation->arena}};
+    return with_progress("making the page", write_page, &page, error) &&
+           file_save(path, page.html.bytes, page.html.length, error);
 }
 
 static bool

@@ -12,7 +12,10 @@
 
 #define SUCCEEDED "@succeeded"
 #define FINISHED "@finished"
-#define SECONDS_BETWEEN_TRIES 0.01
+
+/* Seconds for which the process runs between tries, so that it is not stopped most of the time. */
+#define FIRST_PAUSE 0.01
+#define LONGEST_PAUSE 0.25
 
 /* An older gdb rejects some of these, which does no harm. Signals go straight to the program. */
 static const char preferences[] = "set prompt\n"
@@ -58,9 +61,10 @@ execute(Session *session, const char *commands, Error *error)
     output_format(&block, "if 1\n%secho \\n" SUCCEEDED "\\n\nend\necho \\n" FINISHED "\\n\n",
                   commands);
     coprocess_say(&session->gdb, output_collected(&block));
-    const char *line, *last = "";
-    while ((line = coprocess_hear(&session->gdb, session->deadline)) && !strstr(line, FINISHED)) {
+    const char *last = "", *line = "";
+    while (line != NULL && strstr(line, FINISHED) == NULL) {
         last = line[0] != '\0' ? line : last;
+        line = coprocess_hear(&session->gdb, session->deadline);
     }
     uint32_t process = session->remote->process;
     if (line == NULL && !session->gdb.reader.at_end) {
@@ -84,6 +88,7 @@ stop_at_safe_point(Session *session, Error *error)
 {
     char attach[32];
     snprintf(attach, sizeof attach, "attach %" PRIu32 "\n", session->remote->process);
+    double pause = FIRST_PAUSE;
     while (execute(session, attach, error)) {
         if (remote_can_call(session->remote)) {
             return true;
@@ -91,7 +96,14 @@ stop_at_safe_point(Session *session, Error *error)
         if (!execute(session, "detach\n", error)) {
             break;
         }
-        clock_sleep(SECONDS_BETWEEN_TRIES);
+        clock_sleep(pause);
+        pause = SMALLER(2 * pause, LONGEST_PAUSE);
+        if (clock_seconds() + pause > session->deadline) {
+            return FAIL(error, ERROR_UNSUPPORTED,
+                        "process %" PRIu32 " was inside the C library whenever gdb stopped it, "
+                        "where a call is not safe; try a longer --timeout",
+                        session->remote->process);
+        }
     }
     return false;
 }

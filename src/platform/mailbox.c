@@ -116,8 +116,8 @@ make_folder(Mailbox *mailbox, uint32_t process)
     memcpy(mailbox->outer_folder, path, sizeof path);
     mailbox->directory = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
-    return fstat(mailbox->directory, &status) == 0 && status.st_uid == geteuid() &&
-           fchmod(mailbox->directory, 0711) == 0;
+    return mailbox->directory >= 0 && fstat(mailbox->directory, &status) == 0 &&
+           status.st_uid == geteuid() && fchmod(mailbox->directory, 0711) == 0;
 }
 
 bool
@@ -161,7 +161,9 @@ create_readable(const Mailbox *mailbox, const char *name)
 {
     int descriptor =
         openat(mailbox->directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
-    fchmod(descriptor, 0444); /* whatever the umask */
+    if (descriptor >= 0) {
+        fchmod(descriptor, 0444); /* whatever the umask */
+    }
     return descriptor;
 }
 

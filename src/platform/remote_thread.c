@@ -64,6 +64,29 @@ is_made_under_lock(long number, uint64_t second_argument)
     return number == SYS_futex && ((int)second_argument & FUTEX_CMD_MASK) != FUTEX_WAIT_BITSET;
 }
 
+/* Whether the thread is in a function that has no frame, such as memcpy(), and was called straight
+ * from code that holds no lock. The stack is then one word off its alignment, and that word is an
+ * address just after a call instruction. */
+static bool
+is_in_harmless_leaf(const Remote *remote, uint64_t stack)
+{
+#ifdef __x86_64__
+    uint64_t caller;
+    uint8_t code[6];
+    if (stack % 16 != sizeof caller || !remote_read(remote, stack, &caller, sizeof caller) ||
+        may_hold_locks(file_at(remote, caller)) ||
+        !remote_read(remote, caller - sizeof code, code, sizeof code)) {
+        return false;
+    }
+    bool is_direct = code[1] == 0xE8, is_through_table = code[0] == 0xFF && code[1] == 0x15;
+    return is_direct || is_through_table;
+#else
+    (void)remote;
+    (void)stack;
+    return false;
+#endif
+}
+
 /* The kernel gives the number of the system call, or -1; its arguments, if any; and last the stack
  * pointer and the program counter. */
 bool
@@ -78,7 +101,7 @@ remote_can_call(const Remote *remote)
     char *rest;
     long number = strtol(file.text, &rest, 10);
     if (number < 0) {
-        return !may_hold_locks(code);
+        return !may_hold_locks(code) || is_in_harmless_leaf(remote, strtoull(rest, NULL, 16));
     }
     (void)strtoull(rest, &rest, 16);
     return !is_made_under_lock(number, strtoull(rest, NULL, 16)) && !starts_with(code, "ld-linux");

@@ -63,12 +63,13 @@ def count(snapshot, name="__main__.Session"):
     return sum(row["count"] for row in types if row["type"] == name)
 
 
-def mock_cgroup(folder, limit, usage, cache=0, version=2):
+def mock_cgroup(folder, limit, usage, cache=0, version=2, group="/"):
     """Files that REFSCOPE_CGROUP_ROOT can point to. Returns the one that holds the usage."""
     names, prefix = ("memory.max", "memory.current"), ""
     if version == 1:
         folder = folder / "memory"
         names, prefix = ("memory.limit_in_bytes", "memory.usage_in_bytes"), "total_"
+    folder /= group.lstrip("/")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / names[0]).write_text(f"{limit}\n")
     (folder / names[1]).write_text(f"{usage}\n")

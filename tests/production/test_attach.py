@@ -46,6 +46,7 @@ def mailboxes(process):
     "activity",
     [
         "while True: [bytes(5000) for _ in range(100)]",
+        "data = bytes(20_000_000); copy = memoryview(bytearray(data))\nwhile True: copy[:] = data",
         "import asyncio; asyncio.run(asyncio.sleep(600))",
         "import time; time.sleep(600)",
     ],
@@ -112,6 +113,20 @@ def test_an_interrupted_attach_leaves_nothing(tmp_path):
         process.stdin.close()
         assert process.wait() == 0
     assert (process.errors, os.listdir(tmp_path)) == ("", [])
+
+
+@needs_a_way_in
+@pytest.mark.once
+def test_a_target_that_ends_meanwhile(tmp_path):
+    with service(HOLD_THE_GIL) as process:
+        command = [REFSCOPE, "attach", str(process.pid)]
+        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as attacher:
+            wait_until(lambda: children(attacher.pid))
+            time.sleep(0.5)
+            [mailbox] = wait_until(lambda: mailboxes(attacher))
+            process.kill()
+            assert "ended before it answered" in attacher.stderr.read()
+    assert (attacher.returncode, mailbox.exists(), os.listdir(tmp_path)) == (2, False, [])
 
 
 @needs_a_way_in

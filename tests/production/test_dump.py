@@ -149,6 +149,18 @@ def test_too_little_headroom_is_refused_with_both_figures(program, tmp_path, ver
 
 
 @pytest.mark.once
+def test_the_tightest_cgroup_on_the_way_up_counts(program, tmp_path):
+    with open("/proc/self/cgroup") as lines:
+        groups = dict(line.strip().split(":", 2)[1:] for line in lines)
+    version, own = (1, groups["memory"]) if "memory" in groups else (2, groups[""])
+    source = "print(failure(lambda: refscope.dump('a')))"
+    for tight, loose in [(own, "/"), ("/", own)]:
+        mock_cgroup(tmp_path, 900_000_000, 0, version=version, group=loose)
+        mock_cgroup(tmp_path, 900_000_000, 895_000_000, version=version, group=tight)
+        assert "5.0 MB left" in program(source, REFSCOPE_CGROUP_ROOT=str(tmp_path))
+
+
+@pytest.mark.once
 def test_large_buffers_need_no_headroom(program, tmp_path):
     mock_cgroup(tmp_path, 500_000_000, 440_000_000)
     source = "data = b'x' * 100_000_000; refscope.dump('a').wait()"
