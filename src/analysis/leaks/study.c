@@ -1,0 +1,184 @@
+#include "analysis/leaks/round.h"
+
+enum {
+    /* Growth below these is lost in the allocators' own caches, and in whole pages. */
+    LEAST_ALLOCATED_PER_CALL = 8,
+    LEAST_ALLOCATED = 4096,
+    LEAST_RESIDENT_PER_CALL = 2048,
+    LEAST_RESIDENT = 1 << 20,
+};
+
+struct Study {
+    Batches batches;
+    Ignored ignored;
+    Drift *drift;
+    int64_t object_bytes;
+    Trend allocated, resident;
+    Findings findings;
+};
+
+Shapes *
+round_shapes(Round *round)
+{
+    if (round->shapes == NULL) {
+        Heap *heap = round->sample->heap;
+        round->shapes = shapes_new(heap, round->arena, heap_paths(heap), FOLD_EARLY);
+    }
+    return round->shapes;
+}
+
+Path
+round_path(Round *round, Node object)
+{
+    Shapes *shapes = round_shapes(round);
+    Output buffer = {.arena = round->arena};
+    return shape_write_path(shapes, shape_of(shapes, object), &buffer);
+}
+
+static bool
+is_within(const char *dotted_name, const char *module)
+{
+    size_t length = strlen(module);
+    return strncmp(dotted_name, module, length) == 0 &&
+           (dotted_name[length] == '\0' || dotted_name[length] == '.');
+}
+
+/* The nearest module or instance on the way to an object. */
+static Node
+keeper_of(Round *round, Node object)
+{
+    const Search *paths = heap_paths(round->sample->heap);
+    for (; paths->parents[object] != NO_NODE; object = paths->parents[object]) {
+        if (snapshot_role(round->snapshot, object) == ROLE_INSTANCE) {
+            break;
+        }
+    }
+    return object;
+}
+
+bool
+round_ignores(Round *round, Node holder)
+{
+    if (round->ignored.count == 0) {
+        return false;
+    }
+    Node keeper = keeper_of(round, holder);
+    const Note *note = snapshot_note(round->snapshot, keeper);
+    const char *name = note && snapshot_role(round->snapshot, keeper) == ROLE_MODULE
+                           ? snapshot_text(round->snapshot, note->name)
+                           : snapshot_type_name(round->snapshot, keeper);
+    ARRAY_EACH (module, &round->ignored) {
+        if (is_within(name, *module)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+Finding *
+round_add(Round *round, LeakKind kind, Node example, const Trend *trend)
+{
+    Finding finding = {
+        .kind = kind,
+        .type = example == NO_NODE ? NULL : snapshot_type_name(round->snapshot, example),
+        .trend = *trend,
+        .per_call = trend_rate(trend, round->batches),
+        .example = example,
+    };
+    ARRAY_PUSH(round->arena, &round->findings, finding);
+    return &round->findings.items[round->findings.count - 1];
+}
+
+Study *
+study_new(Arena *arena, const Sample *baseline, Ignored ignored)
+{
+    Study *study = ALLOCATE(arena, Study, 1);
+    study->ignored = ignored;
+    study->drift = drift_new(arena, baseline);
+    study->object_bytes = (int64_t)heap_totals(baseline->heap)->bytes;
+    return study;
+}
+
+/* Objects take more memory than their sizes say, so they are allowed twice that. */
+static void
+add_native_growth(Study *study, const Sample *sample, Footprint growth)
+{
+    int64_t object_bytes = (int64_t)heap_totals(sample->heap)->bytes;
+    int64_t explained = 2 * LARGER(object_bytes - study->object_bytes, 0);
+    study->object_bytes = object_bytes;
+    study->allocated.in[study->batches.count - 1] = growth.allocated - explained;
+    study->resident.in[study->batches.count - 1] = growth.resident - explained;
+}
+
+static bool
+memory_is_steady(const Trend *trend, const Batches *batches, int64_t per_call, int64_t in_all)
+{
+    for (int batch = 0; batch < batches->count; batch++) {
+        if (trend->in[batch] < per_call * batches->calls[batch]) {
+            return false;
+        }
+    }
+    return trend_is_steady(trend, batches) &&
+           (batches->count < BATCH_COUNT || trend_total(trend) >= in_all);
+}
+
+/* Objects that leak may own memory that their sizes leave out, so they are the likelier cause. */
+static void
+find_native_growth(Round *round, const Study *study)
+{
+    ARRAY_EACH (finding, &round->findings) {
+        if (finding->kind != LEAK_REFERENCE && finding->kind != LEAK_OVER_RELEASED) {
+            return;
+        }
+    }
+    const Batches *batches = round->batches;
+    if (memory_is_steady(&study->allocated, batches, LEAST_ALLOCATED_PER_CALL, LEAST_ALLOCATED)) {
+        round_add(round, LEAK_NATIVE_GROWTH, NO_NODE, &study->allocated)->unit = UNIT_BYTE;
+    }
+    else if (memory_is_steady(&study->resident, batches, LEAST_RESIDENT_PER_CALL,
+                              LEAST_RESIDENT)) {
+        round_add(round, LEAK_NATIVE_GROWTH, NO_NODE, &study->resident)->unit = UNIT_BYTE;
+    }
+}
+
+static int
+by_urgency(const void *left, const void *right)
+{
+    const Finding *first = left, *second = right;
+    if (first->kind != second->kind || first->unit != second->unit) {
+        return first->kind != second->kind ? COMPARE(first->kind, second->kind)
+                                           : COMPARE(first->unit, second->unit);
+    }
+    return first->per_call != second->per_call ? COMPARE(second->per_call, first->per_call)
+                                               : COMPARE(first->example, second->example);
+}
+
+bool
+study_add_batch(Study *study, const Sample *sample, int64_t calls, Footprint growth)
+{
+    study->batches.calls[study->batches.count++] = calls;
+    add_native_growth(study, sample, growth);
+    Arena *arena = sample->snapshot->arena;
+    Round round = {sample, sample->snapshot, arena, &study->batches, study->ignored};
+    round.piles = (Map){.arena = arena};
+    find_survivors(&round);
+    find_drift(&round, study->drift);
+    find_native_growth(&round, study);
+    if (study->batches.count == BATCH_COUNT) {
+        ARRAY_SORT(&round.findings, by_urgency);
+        study->findings = round.findings;
+    }
+    return round.findings.count > 0 || round.undecided;
+}
+
+const Batches *
+study_batches(const Study *study)
+{
+    return &study->batches;
+}
+
+Findings
+study_findings(const Study *study)
+{
+    return study->findings;
+}

@@ -1,0 +1,17 @@
+/* Reading a recorded stack as a suspect: whose code it is, and what it was calling. */
+#pragma once
+
+#include "analysis/leaks/blame.h"
+
+/* The call in the place's stack that is `height` frames from the outermost. */
+uint32_t call_at_height(const TraceLog *log, const Place *place, uint32_t height);
+
+/* With a height of 0, it is the innermost code outside the interpreter that answers, if the Python
+ * instruction has called any. */
+Suspect suspect_at(const TraceLog *log, Deed deed, uint32_t place, uint32_t height);
+
+/* Whether the change was a container's, taking or dropping a reference of its own. */
+bool suspect_used_container(const Suspect *suspect);
+
+bool suspects_share_line(const Suspect *first, const Suspect *second);
+bool suspects_share_function(const Suspect *first, const Suspect *second);
