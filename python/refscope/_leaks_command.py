@@ -16,6 +16,7 @@ import os
 import re
 import signal
 import sys
+import tempfile
 import time
 import types
 from collections.abc import Callable
@@ -32,13 +33,18 @@ _SECONDS_TO_EXIT = 2.0
 _STATEMENT, _SETUP = "<statement>", "<setup>"
 
 
+def _nameless_file() -> int:
+    descriptor, path = tempfile.mkstemp(prefix="refscope-")
+    os.unlink(path)
+    return descriptor
+
+
 class _Mailbox:
     """What the child leaves for its parent. `progress` is 0 during the setup."""
 
     def __init__(self) -> None:
         self.progress = memoryview(mmap.mmap(-1, 8)).cast("q")
-        self.answer = os.memfd_create("answer")
-        self.stack = os.memfd_create("stack")
+        self.answer, self.stack = _nameless_file(), _nameless_file()
 
     def moment(self) -> str:
         call = self.progress[0]
@@ -172,7 +178,9 @@ def _supervise(child: int, mailbox: _Mailbox, timeout: float) -> dict[str, str]:
     if code is not None:
         return {"error": _describe_death(code, mailbox)}
     where = mailbox.moment() + _innermost_line(mailbox)
-    return {"error": f"the operation hung {where}; if it needs longer, raise --timeout ({timeout:g} s)"}
+    return {
+        "error": f"the operation hung {where}; if it needs longer, raise --timeout ({timeout:g} s)"
+    }
 
 
 def _as_one_line(text: str) -> str:

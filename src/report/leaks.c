@@ -9,7 +9,8 @@ enum {
     MOST_CALLERS_IN_TEXT = 4,
 };
 
-#define IMMORTALS_NOTE "References to immortal objects, such as None and small ints, cannot be checked."
+#define IMMORTALS_NOTE \
+    "References to immortal objects, such as None and small ints, cannot be checked."
 
 static const struct {
     const char *name, *path_label;
@@ -97,7 +98,8 @@ write_headline(Output *output, const Finding *finding)
     }
     else if (finding->type != NULL) {
         bool swells = finding->kind == LEAK_RETAINED;
-        output_format(output, " a call %s", swells ? "added to " : kinds[finding->kind].before_type);
+        output_format(output, " a call %s",
+                      swells ? "added to " : kinds[finding->kind].before_type);
         if (!is_cycle(finding)) {
             output_format(output, "%s ", grouped((int64_t)LARGER(finding->objects, 1)).text);
         }
@@ -174,9 +176,9 @@ static void
 write_finding(Output *output, const Finding *finding, const Batches *batches)
 {
     write_headline(output, finding);
-    if (finding->path.text != NULL) {
+    if (finding->path != NULL) {
         write_label(output, finding->objects > 1 ? "such as" : kinds[finding->kind].path_label);
-        text_path(output, &finding->path);
+        text_path(output, &(Path){finding->path, finding->path_file, finding->path_line});
     }
     write_suspects(output, finding);
     if (finding->kind != LEAK_COLLECTABLE_CYCLE) {
@@ -270,7 +272,7 @@ write_suspects_json(Json *json, const Finding *finding)
 static void
 write_python_line_json(Json *json, const Finding *finding)
 {
-    if (!is_cycle(finding) || finding->path.file == NULL) {
+    if (!is_cycle(finding) || finding->path_file == NULL) {
         ARRAY_EACH (suspect, &finding->suspects) {
             if (suspect->file != NULL) {
                 write_position_json(json, suspect->file, suspect->line, suspect->function);
@@ -278,7 +280,7 @@ write_python_line_json(Json *json, const Finding *finding)
             }
         }
     }
-    write_position_json(json, finding->path.file, finding->path.line, NULL);
+    write_position_json(json, finding->path_file, finding->path_line, NULL);
 }
 
 static void
@@ -300,7 +302,7 @@ write_finding_json(Json *json, const Leaks *leaks, const Finding *finding)
     json_number(json, "per_call", finding->per_call);
     json_string(json, "unit", is_cycle(finding) ? "loop" : units[finding->unit]);
     json_boolean(json, "fails", finding_fails(leaks, finding));
-    json_string(json, "path", finding->path.text);
+    json_string(json, "path", finding->path);
     write_python_line_json(json, finding);
     write_suspects_json(json, finding);
     write_integers_json(json, "growth", finding->trend.in,

@@ -178,7 +178,7 @@ try_deallocators(Trial *trial)
     ARRAY_EACH (deallocator, &trial->testimony->deallocators) {
         if (trial->sign > 0 && deallocator->forgotten > 0) {
             charge(trial, &trial->charges,
-                   suspect_at(trial->log, DEED_FORGOT, deallocator->place, 1),
+                   suspect_of_function(trial->log, DEED_FORGOT, deallocator->place),
                    deallocator->forgotten);
         }
     }
@@ -318,6 +318,7 @@ blame_explain_gaps(Finding *finding, const TraceLog *log)
                            "function that this Python line calls and that never writes the count";
     }
     else if (first->sites.items[0]->file == NULL) {
-        finding->missing = "the extension has no line tables; build it with -g, and do not strip it";
+        finding->missing =
+            "the extension has no line tables; build it with -g, and do not strip it";
     }
 }

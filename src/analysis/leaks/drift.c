@@ -179,7 +179,7 @@ add_crowds(Round *round, const Crowds *crowds)
             Finding *finding = round_add(round, crowd->kind, crowd->example, &crowd->trend);
             finding->unit = UNIT_REFERENCE;
             finding->objects = crowd->objects;
-            finding->path = round_path(round, crowd->example);
+            finding_set_path(finding, round_path(round, crowd->example));
         }
     }
 }
@@ -200,7 +200,7 @@ add_swelling(Round *round, const Series *series)
         map_get(&round->piles, shape_of(round_shapes(round), holder)) == MAP_ABSENT) {
         Finding *finding = round_add(round, LEAK_RETAINED, object, &series->trend);
         finding->unit = unit_of_bulk(round->snapshot, object);
-        finding->path = round_path(round, object);
+        finding_set_path(finding, round_path(round, object));
     }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/leaks/trend.h"
-#include "analysis/path.h"
+#include "graph/graph.h"
 #include "platform/symbols.h"
 
 /* In the order in which findings are listed. */
@@ -63,8 +63,10 @@ typedef struct {
     Trend trend; /* all zero for a collectable cycle, which is gone after each batch */
     double per_call;
     uint64_t objects; /* how many old objects' counts drift, for a finding about counts */
-    Path path;        /* its text is NULL where nothing leads to the objects */
-    Node example;     /* in the last batch's sample */
+    const char *path; /* NULL where nothing leads to the objects */
+    const char *path_file;
+    uint32_t path_line;
+    Node example; /* in the last batch's sample */
     Birthplaces birthplaces;
 
     ARRAY(Suspect) suspects; /* the likeliest first */

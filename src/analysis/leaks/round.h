@@ -28,6 +28,14 @@ bool round_ignores(Round *round, Node holder);
 /* Adds a finding about objects like `example`, with no path. The pointer is good until the next. */
 Finding *round_add(Round *round, LeakKind kind, Node example, const Trend *trend);
 
+static inline void
+finding_set_path(Finding *finding, Path path)
+{
+    finding->path = path.text;
+    finding->path_file = path.file;
+    finding->path_line = path.line;
+}
+
 /* survivors.c */
 void find_survivors(Round *round);
 

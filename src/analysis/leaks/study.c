@@ -135,8 +135,7 @@ find_native_growth(Round *round, const Study *study)
     if (memory_is_steady(&study->allocated, batches, LEAST_ALLOCATED_PER_CALL, LEAST_ALLOCATED)) {
         round_add(round, LEAK_NATIVE_GROWTH, NO_NODE, &study->allocated)->unit = UNIT_BYTE;
     }
-    else if (memory_is_steady(&study->resident, batches, LEAST_RESIDENT_PER_CALL,
-                              LEAST_RESIDENT)) {
+    else if (memory_is_steady(&study->resident, batches, LEAST_RESIDENT_PER_CALL, LEAST_RESIDENT)) {
         round_add(round, LEAK_NATIVE_GROWTH, NO_NODE, &study->resident)->unit = UNIT_BYTE;
     }
 }

@@ -17,7 +17,8 @@
 
 typedef struct Study Study;
 
-/* Modules whose piles are no finding, nor those of their submodules and their classes' instances. */
+/* Modules whose piles are no finding, nor those of their submodules and their classes' instances.
+ */
 typedef ARRAY(const char *) Ignored;
 
 /* The study lives in `arena`. `baseline` is the sample from just before the first batch. */

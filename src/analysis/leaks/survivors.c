@@ -18,8 +18,8 @@ enum {
 /* The survivors of one type in one group. */
 typedef struct {
     uint32_t group;
-    Node example;    /* the nearest to a root */
-    Node anchor;     /* the example's */
+    Node example; /* the nearest to a root */
+    Node anchor;  /* the example's */
     Trend trend;
     Trend observers; /* those that refer weakly to a survivor in another group */
     int64_t roots;   /* those that nothing leads to */
@@ -211,7 +211,7 @@ add_piles(Round *round, const Cohorts *cohorts)
             map_get(&registries, cohort->group) == MAP_ABSENT &&
             !round_ignores(round, cohort->anchor)) {
             Finding *finding = round_add(round, LEAK_RETAINED, cohort->example, &cohort->trend);
-            finding->path = round_path(round, cohort->example);
+            finding_set_path(finding, round_path(round, cohort->example));
             finding->birthplaces = cohort->birthplaces;
         }
     }
@@ -278,7 +278,7 @@ add_hidden_cycles(Round *round, const Cohorts *cohorts)
         if (cohort != NULL && trend_is_steady(&cohort->trend, batches)) {
             Finding *finding = round_add(round, LEAK_HIDDEN_CYCLE, start, &cohort->trend);
             finding->per_call = (double)group->count / (double)batches->calls[latest];
-            finding->path = group->path;
+            finding_set_path(finding, group->path);
             finding->birthplaces = cohort->birthplaces;
         }
     }
@@ -333,9 +333,12 @@ find_collectable_cycles(const Sample *sample, int64_t calls, Findings *findings)
         const Cohort *cohort = find_cohort(&cohorts, GROUP_GARBAGE, start);
         /* The last call's objects may still be in use, and one cycle alone is no trend. */
         if (cohort != NULL && group->count > 1 && !is_listed_as_hidden(findings, type)) {
-            Finding finding = {LEAK_COLLECTABLE_CYCLE, type, .path = group->path,
-                               .per_call = (double)group->count / (double)calls,
+            bool lacks_last =
+                group->count % (uint64_t)calls != 0 && group->count % (uint64_t)(calls - 1) == 0;
+            Finding finding = {LEAK_COLLECTABLE_CYCLE, type,
+                               .per_call = (double)group->count / (double)(calls - lacks_last),
                                .birthplaces = cohort->birthplaces, .example = NO_NODE};
+            finding_set_path(&finding, group->path);
             ARRAY_PUSH(arena, &all, finding);
         }
     }

@@ -1,5 +1,7 @@
 #include "analysis/leaks/suspect.h"
 
+#include <string.h>
+
 enum {
     MOST_SITES = 8,
 };
@@ -68,7 +70,8 @@ static void
 add_interpreter_sites(Suspect *suspect, SiteWalk walk)
 {
     while (site_walk_next(&walk) && suspect->sites.count < MOST_SITES) {
-        if (!is_support(walk.site) && (suspect->sites.count == 0 || !is_evaluation_loop(walk.site))) {
+        if (!is_support(walk.site) &&
+            (suspect->sites.count == 0 || !is_evaluation_loop(walk.site))) {
             ARRAY_PUSH(walk.log->arena, &suspect->sites, walk.site);
         }
     }
@@ -121,15 +124,24 @@ suspect_at(const TraceLog *log, Deed deed, uint32_t place_index, uint32_t height
     return suspect;
 }
 
+Suspect
+suspect_of_function(const TraceLog *log, Deed deed, uint32_t place)
+{
+    const Sites *sites = &log->sites[log->calls.items[log->places.items[place].stack].address];
+    Suspect suspect = {deed};
+    ARRAY_PUSH(log->arena, &suspect.sites, &sites->items[sites->count - 1]);
+    return suspect;
+}
+
 /* With a tail call, the name is that of a function inside the interpreter. */
 bool
 suspect_used_container(const Suspect *suspect)
 {
     static const char *const verbs[] = {
-        "SetItem", "setitem", "DelItem", "delitem", "SetAttr", "setattr", "Append",  "append",
-        "Insert",  "insert",  "Set_Add", "set_add", "SetSlice", "ass_",   "Dealloc", "dealloc",
-        "Clear",   "_clear",  "Discard", "Extend",  "extend",  "Update",  "Merge",   "merge",
-        "PyErr_",  NULL,
+        "SetItem", "setitem", "DelItem", "delitem", "SetAttr", "setattr",  "Append",
+        "append",  "Insert",  "insert",  "Set_Add", "set_add", "SetSlice", "ass_",
+        "Dealloc", "dealloc", "Clear",   "_clear",  "Discard", "Extend",   "extend",
+        "Update",  "Merge",   "merge",   "PyErr_",  NULL,
     };
     return contains_any(suspect->api, verbs);
 }

@@ -10,6 +10,9 @@ uint32_t call_at_height(const TraceLog *log, const Place *place, uint32_t height
  * instruction has called any. */
 Suspect suspect_at(const TraceLog *log, Deed deed, uint32_t place, uint32_t height);
 
+/* For a place whose stack is one address: the function there, not what is inlined into it. */
+Suspect suspect_of_function(const TraceLog *log, Deed deed, uint32_t place);
+
 /* Whether the change was a container's, taking or dropping a reference of its own. */
 bool suspect_used_container(const Suspect *suspect);
 

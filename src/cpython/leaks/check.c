@@ -21,7 +21,7 @@ static const Limit long_batch_limits[] = {{1500, 0}, {600, 0.2}, {0, 8}};
 enum {
     LEAST_SHORT_BATCH = 2,
     LONG_BATCH_MEMORY = 256 << 20,
-    CYCLE_CALLS = 4,
+    CYCLE_CALLS = 6,
 };
 
 bool
@@ -160,13 +160,13 @@ measure(Check *check, int64_t short_calls, Error *error)
     Study *study = study_new(check->arena, check->baseline, check->options->ignored);
     const Batches *batches = study_batches(study);
     for (bool is_steady = true; is_steady && batches->count < BATCH_COUNT;) {
-        Footprint before = measure_footprint();
+        Footprint before = measure_footprint(check->ledger);
         int64_t calls = run_batch(check, batches, short_calls);
         if (calls == 0) {
             return false;
         }
         settle_heap();
-        Footprint after = measure_footprint();
+        Footprint after = measure_footprint(check->ledger);
         Footprint growth = {after.allocated - before.allocated, after.resident - before.resident};
         if (!sample_now(check, error)) {
             return false;

@@ -29,7 +29,7 @@ struct Ledger {
     LedgerObserver observer;
     Batch batch;
     uint64_t call, allocation_count;
-    bool out_of_memory;
+    bool out_of_memory, was_evicted;
 
     Locator *locator;
     size_t located_count;
@@ -198,6 +198,27 @@ ledger_open(Arena *arena)
     return ledger;
 }
 
+static bool
+is_listening(const Ledger *ledger)
+{
+    uint64_t before = ledger->allocation_count;
+    PyObject_Free(PyObject_Malloc(1));
+    return ledger->allocation_count > before;
+}
+
+void
+ledger_suspend(Ledger *ledger)
+{
+    ledger->was_evicted |= !is_listening(ledger);
+    allocations_stop_listening(&ledger->allocations);
+}
+
+void
+ledger_resume(Ledger *ledger)
+{
+    allocations_listen(&ledger->allocations);
+}
+
 void
 ledger_close(Ledger *ledger)
 {
@@ -273,7 +294,8 @@ ledger_block_of(const Ledger *ledger, uintptr_t address)
     return NULL;
 }
 
-/* Every type is a subclass of `object`. Each maps to the offset of its instances in their blocks. */
+/* Every type is a subclass of `object`. Each maps to the offset of its instances in their blocks.
+ */
 static void
 learn_types(Ledger *ledger)
 {
@@ -298,18 +320,10 @@ learn_types(Ledger *ledger)
     ledger->types = types;
 }
 
-static bool
-is_listening(const Ledger *ledger)
-{
-    uint64_t before = ledger->allocation_count;
-    PyObject_Free(PyObject_Malloc(1));
-    return ledger->allocation_count > before;
-}
-
 bool
 ledger_list_objects(Ledger *ledger, Arena *arena, Objects *objects, Error *error)
 {
-    if (!is_listening(ledger)) {
+    if (ledger->was_evicted || !is_listening(ledger)) {
         return FAIL(error, ERROR_UNSUPPORTED,
                     "the operation replaced the object allocator, as tracemalloc.stop() does, so "
                     "its objects cannot be followed");

@@ -35,6 +35,10 @@ typedef struct {
 Ledger *ledger_open(Arena *arena);
 void ledger_close(Ledger *ledger);
 
+/* Takes the ledger's hook out for a moment, in which no object may be made or freed. */
+void ledger_suspend(Ledger *ledger);
+void ledger_resume(Ledger *ledger);
+
 /* Marks the start of a call, whose blocks belong to `batch`. */
 void ledger_begin_call(Ledger *ledger, Batch batch);
 

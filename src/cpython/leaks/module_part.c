@@ -47,15 +47,19 @@ find_leaks(PyObject *module, PyObject *arguments, PyObject *keywords)
     long long warmup, calls;
     int pads, cycles, fail_on_cycle, colour;
     Py_buffer progress;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OLLO!ppppw*", names,
-                                     &request.options.operation, &warmup, &calls, &PyTuple_Type,
-                                     &request.ignored, &pads, &cycles, &fail_on_cycle, &colour,
-                                     &progress)) {
+    if (!PyArg_ParseTupleAndKeywords(
+            arguments, keywords, "OLLO!ppppw*", names, &request.options.operation, &warmup, &calls,
+            &PyTuple_Type, &request.ignored, &pads, &cycles, &fail_on_cycle, &colour, &progress)) {
         return NULL;
     }
     request.colour = colour;
     request.options =
-        (CheckOptions){request.options.operation, warmup, calls, pads, cycles, fail_on_cycle,
+        (CheckOptions){request.options.operation,
+                       warmup,
+                       calls,
+                       pads,
+                       cycles,
+                       fail_on_cycle,
                        .progress = progress.len == sizeof(int64_t) ? progress.buf : NULL};
     Error error;
     PyObject *result = NULL;

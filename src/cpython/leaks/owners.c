@@ -49,13 +49,12 @@ struct Owners {
 };
 
 Owners *
-owners_new(Arena *arena, const Ledger *ledger, Libraries *libraries, PyObject *subject)
+owners_new(Arena *arena, const Ledger *ledger, Libraries *libraries)
 {
     Owners *owners = ALLOCATE(arena, Owners, 1);
     owners->arena = arena;
     owners->ledger = ledger;
     owners->libraries = libraries;
-    owners->subject = subject;
     return owners;
 }
 
@@ -109,9 +108,7 @@ owners_add_old(Owners *owners, PyObject *object)
     const PyTypeObject *base = extension_base(owners, object);
     /* A type with an allocator of its own may make instances smaller than it says. */
     if (base != NULL && base->tp_itemsize == 0) {
-        Instance instance = {object, (size_t)base->tp_basicsize};
-        instance.held = count_fields(owners, instance);
-        add_instance(owners, instance);
+        add_instance(owners, (Instance){object, (size_t)base->tp_basicsize});
     }
 }
 
@@ -168,6 +165,13 @@ owners_count_stored(Owners *owners)
         instance->held = held;
     }
     return change;
+}
+
+void
+owners_choose_subject(Owners *owners, PyObject *subject)
+{
+    owners->subject = subject;
+    owners_count_stored(owners);
 }
 
 /* An object goes with the return value if it is young and has no other owner. */

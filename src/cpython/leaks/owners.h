@@ -19,13 +19,16 @@ bool is_extension_code(Libraries *libraries, uintptr_t address);
 
 typedef struct Owners Owners;
 
-Owners *owners_new(Arena *arena, const Ledger *ledger, Libraries *libraries, PyObject *subject);
+Owners *owners_new(Arena *arena, const Ledger *ledger, Libraries *libraries);
 
-/* Starts counting the fields of an object that cannot be freed, if an extension defines it. */
+/* Counts the fields of an object that cannot be freed, if an extension defines it. */
 void owners_add_old(Owners *owners, PyObject *object);
 
 /* The same for a block, once it is known what it holds. */
 void owners_note_birth(Owners *owners, const Block *block);
+
+/* Names the object whose references are to be counted, which the calls below need. */
+void owners_choose_subject(Owners *owners, PyObject *subject);
 
 /* Returns how many references to the subject the block still has, and whose job it was to release
  * them; or 0. */

@@ -5,6 +5,9 @@
 #include "platform/process.h"
 #include "platform/usage.h"
 
+/* Every version exports it, each from a different internal header. */
+PyAPI_FUNC(int) _PyObject_DebugMallocStats(FILE *out); // NOLINT(bugprone-reserved-identifier)
+
 void
 settle_heap(void)
 {
@@ -16,7 +19,7 @@ settle_heap(void)
     }
 }
 
-/* pymalloc gives this figure only in print, with commas. It is 0 under another allocator. */
+/* pymalloc gives this figure only in print, with commas. It is 0 under any hook. */
 static int64_t
 pymalloc_bytes(void)
 {
@@ -35,9 +38,11 @@ pymalloc_bytes(void)
 }
 
 Footprint
-measure_footprint(void)
+measure_footprint(Ledger *ledger)
 {
+    ledger_suspend(ledger);
     int64_t small_blocks = pymalloc_bytes();
+    ledger_resume(ledger);
     return (Footprint){small_blocks + usage_malloc_bytes(), (int64_t)process_memory_use().resident};
 }
 

@@ -312,12 +312,7 @@ static void
 adopt(Witness *witness, PyObject *object)
 {
     Session *session = &witness->session;
-    session->owners = owners_new(witness->arena, witness->ledger, &witness->libraries, object);
-    ARRAY_EACH (padded, &witness->padding->all) {
-        if (is_padded(padded->object)) {
-            owners_add_old(session->owners, padded->object);
-        }
-    }
+    owners_choose_subject(session->owners, object);
     session->subject = object;
     session->is_initialised = object_count_word(object) != 0;
     session->count = session->block ? 1 : object_count_word(object);
@@ -356,12 +351,10 @@ on_birth(void *context, const Block *block, const Location *location)
         adopt(witness, (PyObject *)(block->start + session->offset));
         add_event(witness, location, 1);
     }
-    else if (session->subject != NULL) {
-        if (session->opens_at_births) {
-            add_event(witness, location, 0);
-        }
-        owners_note_birth(session->owners, block);
+    else if (session->opens_at_births) {
+        add_event(witness, location, 0);
     }
+    owners_note_birth(session->owners, block);
 }
 
 static void
@@ -418,11 +411,17 @@ witness_dismiss(Witness *witness)
 static Session *
 begin_session(Witness *witness)
 {
-    witness->session = (Session){.python_index = {witness->arena}};
-    witness->session.disposal_index = (Map){witness->arena};
+    Session *session = &witness->session;
+    *session = (Session){.python_index = {witness->arena}, .disposal_index = {witness->arena}};
+    session->owners = owners_new(witness->arena, witness->ledger, &witness->libraries);
+    ARRAY_EACH (padded, &witness->padding->all) {
+        if (is_padded(padded->object)) {
+            owners_add_old(session->owners, padded->object);
+        }
+    }
     ledger_locate_births(witness->ledger, witness->locator);
     ledger_observe(witness->ledger, (LedgerObserver){on_birth, on_free, witness});
-    return &witness->session;
+    return session;
 }
 
 void
