@@ -20,6 +20,7 @@ from refscope._answers import (
     Why,
 )
 from refscope._dump import Dump, dump, dump_on_signal
+from refscope._leaks import Finding, Leaks, Suspect, find_leaks
 from refscope._native import Error
 from refscope._snapshot import Snapshot, load, snapshot, why
 from refscope._tracing import Site, Trace, trace
@@ -34,14 +35,17 @@ __all__ = [
     "Dump",
     "Entry",
     "Error",
+    "Finding",
     "Growth",
     "Holder",
+    "Leaks",
     "Mismatch",
     "Reference",
     "Refs",
     "Report",
     "Site",
     "Snapshot",
+    "Suspect",
     "Top",
     "Trace",
     "TypeCount",
@@ -49,6 +53,7 @@ __all__ = [
     "Why",
     "dump",
     "dump_on_signal",
+    "find_leaks",
     "load",
     "snapshot",
     "trace",

@@ -66,7 +66,8 @@ def _load_function(path: str, name: str) -> Callable[[], object]:
     stem = os.path.basename(path).removesuffix(".py")
     module_name = f"{stem}_" if stem in sys.modules else stem
     specification = importlib.util.spec_from_file_location(module_name, path)
-    assert specification is not None and specification.loader is not None
+    assert specification is not None
+    assert specification.loader is not None
     module = sys.modules[module_name] = importlib.util.module_from_spec(specification)
     sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
     specification.loader.exec_module(module)

@@ -4,6 +4,7 @@ from typing import final
 from refscope._answers import Strength
 from refscope._native_dump import *  # noqa: F403
 from refscope._native_graph import *  # noqa: F403
+from refscope._native_leaks import *  # noqa: F403
 from refscope._native_tracing import *  # noqa: F403
 
 class Error(Exception): ...

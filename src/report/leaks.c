@@ -112,9 +112,9 @@ write_headline(Output *output, const Finding *finding)
 }
 
 static void
-write_native_place(Output *output, const Suspect *suspect, const char *label)
+write_native_place(Output *output, const Suspect *suspect, const char *label, size_t most_sites)
 {
-    for (size_t index = 0; index < SMALLER(suspect->sites.count, MOST_CALLERS_IN_TEXT); index++) {
+    for (size_t index = 0; index < SMALLER(suspect->sites.count, most_sites); index++) {
         write_label(output, index == 0 ? label : "  called from");
         report_site(output, suspect->sites.items[index]);
         if (index == 0 && suspect->source != NULL) {
@@ -129,11 +129,13 @@ write_native_place(Output *output, const Suspect *suspect, const char *label)
     }
 }
 
+/* Only the first has its callers, and a Python line is not repeated. The JSON has them all. */
 static void
-write_suspect(Output *output, const Suspect *suspect, const char *label)
+write_suspect(Output *output, const Suspect *suspect, const Suspect *earlier, const char *label)
 {
-    write_native_place(output, suspect, label);
-    if (suspect->file != NULL) {
+    write_native_place(output, suspect, label, earlier ? 1 : MOST_CALLERS_IN_TEXT);
+    bool is_repeated = earlier && earlier->file == suspect->file && earlier->line == suspect->line;
+    if (suspect->file != NULL && (!is_repeated || suspect->sites.count == 0)) {
         write_label(output, suspect->sites.count > 0 ? "  in Python" : label);
         text_path(output, &(Path){suspect->function, suspect->file, suspect->line});
     }
@@ -143,9 +145,10 @@ static void
 write_suspects(Output *output, const Finding *finding)
 {
     ARRAY_EACH (suspect, &finding->suspects) {
-        bool is_rival = finding->ambiguous && suspect > finding->suspects.items &&
-                        suspect->deed == suspect[-1].deed && suspect->deed < DEED_BALANCED;
-        write_suspect(output, suspect, is_rival ? "or in" : deeds[suspect->deed].label);
+        const Suspect *earlier = suspect > finding->suspects.items ? suspect - 1 : NULL;
+        bool is_rival = finding->ambiguous && earlier && suspect->deed == earlier->deed &&
+                        suspect->deed < DEED_BALANCED;
+        write_suspect(output, suspect, earlier, is_rival ? "or in" : deeds[suspect->deed].label);
     }
     if (finding->ambiguous) {
         write_label(output, "undecided");

@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 
 from extensions import compile_extension, import_extension
-from refscope._leaks import find_leaks
-from refscope._tracing import trace
+from refscope import find_leaks, trace
 
 SOURCE = Path(__file__).with_name("planted_c.c")
 

@@ -4,6 +4,7 @@
 
 enum {
     MOST_SUSPECTS = 4,
+    MOST_LINES = 256, /* lines are compared pairwise */
 };
 
 /* A line, and how many references it answers for. Amounts are positive in the leak's direction. */
@@ -69,105 +70,152 @@ static void
 charge(Trial *trial, Charges *charges, Suspect suspect, int64_t amount)
 {
     ARRAY_EACH (known, charges) {
-        if (suspects_share_line(&known->suspect, &suspect) &&
-            suspect_used_container(&known->suspect) == suspect_used_container(&suspect)) {
+        if (suspects_share_line(&known->suspect, &suspect)) {
             known->suspect = known->amount <= 0 && amount > 0 ? suspect : known->suspect;
             known->amount += amount;
             return;
         }
     }
-    ARRAY_PUSH(trial->arena, charges, (Charge){suspect, amount, charges->count});
+    if (charges->count < MOST_LINES) {
+        ARRAY_PUSH(trial->arena, charges, (Charge){suspect, amount, charges->count});
+    }
+}
+
+static int64_t
+total_of(const Charges *lines)
+{
+    int64_t total = 0;
+    ARRAY_EACH (line, lines) {
+        total += line->amount;
+    }
+    return total;
 }
 
 /* ---- Activations ---- */
 
-/* The net change at each line. The reference that leaks tends to be taken before one that is
- * returned, and the release that is too many tends to be the last. */
-static Charges
-net_by_line(Trial *trial, const Moves *moves)
+/* An activation's net change at each line. */
+typedef struct {
+    Charges direct, all;
+} Books;
+
+/* The reference that leaks tends to be taken before one that is returned, and the release that is
+ * too many tends to be the last. */
+static Books
+keep_books(Trial *trial, const Moves *moves)
 {
-    Charges lines = {0};
+    Books books = {0};
     for (size_t index = 0; index < moves->count; index++) {
         const Move *move = &moves->items[trial->sign > 0 ? index : moves->count - 1 - index];
-        if (move->delta != 0) {
-            charge(trial, &lines, suspect_of(trial, move), trial->sign * move->delta);
+        if (move->delta == 0) {
+            continue;
+        }
+        Suspect suspect = suspect_of(trial, move);
+        charge(trial, &books.all, suspect, trial->sign * move->delta);
+        if (!move->is_indirect || suspect_passed_by_pointer(&suspect)) {
+            charge(trial, &books.direct, suspect, trial->sign * move->delta);
         }
     }
-    return lines;
+    return books;
 }
 
-static int64_t
-net_of_function(const Charges *lines, const Suspect *suspect)
+/* Whether the line is inside a call that gives back all it takes. A call that holds every line says
+ * nothing about any. */
+static bool
+is_within_balanced_call(const Charges *lines, const Suspect *suspect)
 {
-    int64_t net = 0;
-    ARRAY_EACH (line, lines) {
-        net += suspects_share_function(&line->suspect, suspect) ? line->amount : 0;
-    }
-    return net;
-}
-
-/* Charges each line that could account for `surplus`. A helper that balances is above suspicion. */
-static void
-charge_lines(Trial *trial, const Charges *lines, int64_t surplus, bool with_containers)
-{
-    int64_t charged = 0;
-    for (int pass = 0; pass < 2 && charged == 0; pass++) {
+    for (size_t depth = 0; depth < suspect->sites.count; depth++) {
+        int64_t net = 0;
+        size_t inside = 0;
         ARRAY_EACH (line, lines) {
-            if (line->amount > 0 && (with_containers || !suspect_used_container(&line->suspect)) &&
-                (pass > 0 || net_of_function(lines, &line->suspect) > 0)) {
-                charge(trial, &trial->charges, line->suspect, SMALLER(line->amount, surplus));
-                charged += SMALLER(line->amount, surplus);
+            if (suspects_share_call(&line->suspect, suspect, depth)) {
+                net += line->amount;
+                inside++;
+            }
+        }
+        if (net <= 0 && inside < lines->count) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The lines that went the leak's way: if there are any such, the author's, in no balanced call. */
+static Charges
+find_candidates(Trial *trial, const Charges *lines)
+{
+    Charges candidates = {0};
+    for (int strictness = 2; strictness >= 0 && candidates.count == 0; strictness--) {
+        ARRAY_EACH (line, lines) {
+            if (line->amount > 0 && (strictness < 1 || !suspect_is_support(&line->suspect)) &&
+                (strictness < 2 || !is_within_balanced_call(lines, &line->suspect))) {
+                ARRAY_PUSH(trial->arena, &candidates, *line);
             }
         }
     }
+    return candidates;
+}
+
+static void
+charge_candidates(Trial *trial, const Charges *lines, const Charges *candidates, int64_t surplus)
+{
+    ARRAY_EACH (line, candidates) {
+        charge(trial, &trial->charges, line->suspect, SMALLER(line->amount, surplus));
+    }
     ARRAY_EACH (line, lines) {
-        if (line->amount < 0 && charged > surplus) {
+        if (line->amount < 0 && candidates->count > 1 && !suspect_is_support(&line->suspect)) {
             charge(trial, &trial->balancing, line->suspect, 1);
         }
     }
 }
 
 static int64_t
-total_of(const Charges *lines, bool with_containers)
+surplus_of(const Trial *trial, const Activation *activation, const Books *books)
 {
-    int64_t total = 0;
-    ARRAY_EACH (line, lines) {
-        total += with_containers || !suspect_used_container(&line->suspect) ? line->amount : 0;
+    return total_of(&books->all) - trial->sign * (activation->returned + activation->stored);
+}
+
+/* The same, for the references that the extension itself must see to. Those in a container that it
+ * returns are among them, unless an API call took them. */
+static int64_t
+direct_surplus_of(const Trial *trial, const Activation *activation, const Books *books)
+{
+    int64_t direct = total_of(&books->direct);
+    int64_t taken_for_containers = LARGER(trial->sign * (total_of(&books->all) - direct), 0);
+    int64_t contained = activation->returned - activation->returned_itself;
+    int64_t owed = activation->returned_itself + activation->stored +
+                   LARGER(contained - taken_for_containers, 0);
+    return direct - trial->sign * owed;
+}
+
+/* With no release to point at, the nearest thing is the birth of what holds the reference. */
+static void
+charge_lender(Trial *trial, const Moves *moves, int64_t amount)
+{
+    const Move *birth = moves->items;
+    while (birth->delta != 0 && birth + 1 < moves->items + moves->count) {
+        birth++;
     }
-    return total;
-}
-
-static int64_t
-surplus_of(const Trial *trial, const Activation *activation, const Charges *lines)
-{
-    return total_of(lines, true) - trial->sign * (activation->returned + activation->stored);
-}
-
-/* What the extension's own lines can answer for. Whatever a container takes and keeps is its own
- * affair, unless it was returned and so is allowed for already. */
-static int64_t
-direct_surplus_of(const Trial *trial, const Activation *activation, const Charges *lines)
-{
-    return SMALLER(surplus_of(trial, activation, lines), total_of(lines, false));
+    Suspect lender = suspect_of(trial, birth);
+    lender.deed = DEED_LENT;
+    charge(trial, &trial->charges, lender, amount);
 }
 
 static void
 try_extension_code(Trial *trial)
 {
     ARRAY_EACH (activation, &trial->testimony->activations) {
-        Charges lines = net_by_line(trial, &activation->moves);
-        int64_t surplus = surplus_of(trial, activation, &lines);
-        bool lent = trial->sign < 0 && activation->returned + activation->stored > 0;
-        surplus = lent ? surplus : direct_surplus_of(trial, activation, &lines);
+        Books books = keep_books(trial, &activation->moves);
+        int64_t surplus = SMALLER(surplus_of(trial, activation, &books),
+                                  direct_surplus_of(trial, activation, &books));
         if (surplus <= 0) {
             continue;
         }
-        int64_t before = total_of(&trial->charges, true);
-        charge_lines(trial, &lines, surplus, false);
-        if (total_of(&trial->charges, true) == before && activation->moves.count > 0) {
-            Suspect lender = suspect_of(trial, activation->moves.items);
-            lender.deed = DEED_LENT;
-            charge(trial, &trial->charges, lender, surplus);
+        Charges candidates = find_candidates(trial, &books.direct);
+        if (trial->sign < 0 && total_of(&books.direct) <= 0 && candidates.count != 1) {
+            charge_lender(trial, &activation->moves, surplus);
+        }
+        else {
+            charge_candidates(trial, &books.direct, &candidates, surplus);
         }
     }
 }
@@ -188,11 +236,13 @@ static void
 try_stores(Trial *trial)
 {
     ARRAY_EACH (activation, &trial->testimony->activations) {
-        Charges lines = net_by_line(trial, &activation->moves);
-        int64_t surplus =
-            surplus_of(trial, activation, &lines) + (trial->sign > 0 ? activation->stored : 0);
+        Books books = keep_books(trial, &activation->moves);
+        int64_t surplus = surplus_of(trial, activation, &books);
+        surplus = trial->sign > 0 ? surplus + activation->stored
+                                  : LARGER(surplus, direct_surplus_of(trial, activation, &books));
         if (surplus > 0) {
-            charge_lines(trial, &lines, surplus, true);
+            Charges candidates = find_candidates(trial, &books.all);
+            charge_candidates(trial, &books.all, &candidates, surplus);
         }
     }
 }
@@ -291,7 +341,7 @@ blame_testimony(Finding *finding, const Testimony *testimony, const TraceLog *lo
     gather_charges(&trial);
     int64_t leaked = sign * testimony->leaked;
     keep_best_charges(&trial, leaked);
-    bool ambiguous = trial.charges.count > 1 && 8 * total_of(&trial.charges, true) > 9 * leaked;
+    bool ambiguous = trial.charges.count > 1 && 8 * total_of(&trial.charges) > 9 * leaked;
     finding->ambiguous |= ambiguous;
     for (size_t index = 0; index < SMALLER(trial.charges.count, MOST_SUSPECTS); index++) {
         ARRAY_PUSH(log->arena, &finding->suspects, trial.charges.items[index].suspect);

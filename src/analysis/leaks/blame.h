@@ -19,8 +19,9 @@
  * or one further out if the object was returned to that. */
 typedef struct {
     uint32_t place;
-    uint32_t height; /* of that frame, counting the outermost as 1; 0 for Python code */
-    int64_t delta;   /* 0 for the birth of another object, which may come to hold this one */
+    uint32_t height;  /* of that frame, counting the outermost as 1; 0 for Python code */
+    bool is_indirect; /* made inside an API call, for a container and not for the extension */
+    int64_t delta;    /* 0 for the birth of another object, or for a reference that was passed up */
 } Move;
 
 typedef ARRAY(Move) Moves;
@@ -28,6 +29,7 @@ typedef ARRAY(Move) Moves;
 typedef struct {
     Moves moves;
     int64_t returned, stored;
+    bool returned_itself; /* and not inside another object */
 } Activation;
 
 typedef struct {

@@ -3,7 +3,8 @@
 #include <string.h>
 
 enum {
-    MOST_SITES = 8,
+    MOST_SITES = 48,
+    MOST_INTERPRETER_SITES = 2,
 };
 
 static bool
@@ -28,6 +29,13 @@ is_support(const Site *site)
     static const char *const functions[] = {"__Pyx_", "pybind11::", "nanobind::", NULL};
     return contains_any(site->file, folders) ||
            (contains_any(site->function, functions) && (!site->file || site->function[0] == '_'));
+}
+
+/* On 3.11 and 3.12, refscope stands in for some deallocators while it locates births. */
+static bool
+is_ours(const Site *site)
+{
+    return contains_any(site->library, (const char *const[]){"/refscope/_native.", NULL});
 }
 
 static bool
@@ -69,8 +77,8 @@ add_extension_sites(Suspect *suspect, SiteWalk walk)
 static void
 add_interpreter_sites(Suspect *suspect, SiteWalk walk)
 {
-    while (site_walk_next(&walk) && suspect->sites.count < MOST_SITES) {
-        if (!is_support(walk.site) &&
+    while (site_walk_next(&walk) && suspect->sites.count < MOST_INTERPRETER_SITES) {
+        if (!is_support(walk.site) && !is_ours(walk.site) &&
             (suspect->sites.count == 0 || !is_evaluation_loop(walk.site))) {
             ARRAY_PUSH(walk.log->arena, &suspect->sites, walk.site);
         }
@@ -83,6 +91,9 @@ static uint32_t
 read_inner_frames(Suspect *suspect, SiteWalk walk, uint32_t owner)
 {
     while (site_walk_next(&walk)) {
+        if (is_ours(walk.site)) {
+            continue;
+        }
         bool in_interpreter = trace_log_in_interpreter(walk.log, walk.site);
         if (walk.call == owner || (owner == NO_CALL && !in_interpreter)) {
             return walk.call;
@@ -133,41 +144,57 @@ suspect_of_function(const TraceLog *log, Deed deed, uint32_t place)
     return suspect;
 }
 
-/* With a tail call, the name is that of a function inside the interpreter. */
 bool
-suspect_used_container(const Suspect *suspect)
+suspect_passed_by_pointer(const Suspect *suspect)
 {
-    static const char *const verbs[] = {
-        "SetItem", "setitem", "DelItem", "delitem", "SetAttr", "setattr",  "Append",
-        "append",  "Insert",  "insert",  "Set_Add", "set_add", "SetSlice", "ass_",
-        "Dealloc", "dealloc", "Clear",   "_clear",  "Discard", "Extend",   "extend",
-        "Update",  "Merge",   "merge",   "PyErr_",  NULL,
-    };
-    return contains_any(suspect->api, verbs);
+    static const char *const names[] = {"Ref", "Optional", "Next", "Send", "Converter", NULL};
+    return contains_any(suspect->api, names);
+}
+
+bool
+suspect_is_support(const Suspect *suspect)
+{
+    return suspect->sites.count == 0 || is_support(suspect->sites.items[0]);
 }
 
 /* The log stores each text once, so pointers can stand for them. */
-bool
-suspects_share_function(const Suspect *first, const Suspect *second)
+static bool
+is_same_line(const Site *one, const Site *other)
 {
-    return first->sites.count > 0 && second->sites.count > 0 &&
-           first->sites.items[0]->function == second->sites.items[0]->function;
+    return one->file == other->file && one->line == other->line &&
+           (one->file != NULL || one->offset == other->offset);
+}
+
+static const Site *
+site_at_depth(const Suspect *suspect, size_t depth)
+{
+    return suspect->sites.items[suspect->sites.count - 1 - depth];
+}
+
+bool
+suspects_share_call(const Suspect *first, const Suspect *second, size_t depth)
+{
+    if (depth >= first->sites.count || depth >= second->sites.count) {
+        return false;
+    }
+    for (size_t outer = 0; outer < depth; outer++) {
+        if (!is_same_line(site_at_depth(first, outer), site_at_depth(second, outer))) {
+            return false;
+        }
+    }
+    return site_at_depth(first, depth)->function == site_at_depth(second, depth)->function;
 }
 
 bool
 suspects_share_line(const Suspect *first, const Suspect *second)
 {
-    if (first->sites.count != second->sites.count) {
-        return false;
+    size_t count = first->sites.count;
+    if (count == 0 || count != second->sites.count) {
+        return count == second->sites.count && first->file == second->file &&
+               first->line == second->line;
     }
-    for (size_t index = 0; index < first->sites.count; index++) {
-        const Site *one = first->sites.items[index], *other = second->sites.items[index];
-        if (one->file != other->file || one->line != other->line ||
-            (one->file == NULL && one->offset != other->offset)) {
-            return false;
-        }
-    }
-    return first->sites.count > 0 || (first->file == second->file && first->line == second->line);
+    return suspects_share_call(first, second, count - 1) &&
+           is_same_line(first->sites.items[0], second->sites.items[0]);
 }
 
 /* A reference that was taken where the object was born is the one that it was born with. */

@@ -13,8 +13,13 @@ Suspect suspect_at(const TraceLog *log, Deed deed, uint32_t place, uint32_t heig
 /* For a place whose stack is one address: the function there, not what is inlined into it. */
 Suspect suspect_of_function(const TraceLog *log, Deed deed, uint32_t place);
 
-/* Whether the change was a container's, taking or dropping a reference of its own. */
-bool suspect_used_container(const Suspect *suspect);
+/* Whether the API call gives or takes a reference through a pointer, not by its return value. */
+bool suspect_passed_by_pointer(const Suspect *suspect);
+
+/* Whether its sites are all in a binding library or the like, with none of the author's. */
+bool suspect_is_support(const Suspect *suspect);
 
 bool suspects_share_line(const Suspect *first, const Suspect *second);
-bool suspects_share_function(const Suspect *first, const Suspect *second);
+
+/* Whether both lie within one call of the function that is `depth` sites from the outermost. */
+bool suspects_share_call(const Suspect *first, const Suspect *second, size_t depth);

@@ -11,11 +11,17 @@ enum {
     MOST_ACTIVATIONS = 4000,
 };
 
-/* A frame of an extension that is running. */
+typedef enum {
+    ENTRY_FRAME,  /* an extension's, called by the interpreter */
+    HELPER_FRAME, /* an extension's, called by another */
+    API_FRAME,    /* the interpreter's, called by an extension */
+} FrameKind;
+
 typedef struct {
     uintptr_t cfa, return_address;
     uint32_t height;
-    bool is_entry; /* its caller is the interpreter */
+    FrameKind kind;
+    bool has_left; /* by a tail call into the interpreter */
     size_t first_move;
 } OpenFrame;
 
@@ -51,7 +57,7 @@ struct Witness {
     Ledger *ledger;
     const Padding *padding;
     Libraries libraries;
-    Watch writes, returns;
+    Watch writes, entry_returns, inner_returns;
     uint32_t home_thread;
     uintptr_t home_stack; /* frames beyond this are the check's callers */
     Session session;
@@ -86,19 +92,30 @@ add_move(Witness *witness, uint32_t place, int64_t delta)
         add_python_move(witness, place, delta);
     }
     else if (delta != 0 || session->moves.count == owner->first_move) {
-        ARRAY_PUSH(witness->arena, &session->moves, (Move){place, owner->height, delta});
+        ARRAY_PUSH(witness->arena, &session->moves,
+                   (Move){place, owner->height, owner->has_left, delta});
     }
 }
 
 static void
-keep_activation(Witness *witness, size_t first_move, int64_t returned, int64_t stored)
+keep_activation(Witness *witness, size_t first_move, Activation activation)
 {
     Session *session = &witness->session;
-    Activation activation = {.returned = returned, .stored = stored};
     for (size_t index = first_move; index < session->moves.count; index++) {
         ARRAY_PUSH(witness->arena, &activation.moves, session->moves.items[index]);
     }
     ARRAY_PUSH(witness->arena, &session->testimony.activations, activation);
+}
+
+static int64_t
+net_since(const Session *session, size_t first_move, bool only_indirect)
+{
+    int64_t net = 0;
+    for (size_t index = first_move; index < session->moves.count; index++) {
+        const Move *move = &session->moves.items[index];
+        net += move->is_indirect || !only_indirect ? move->delta : 0;
+    }
+    return net;
 }
 
 /* Fields can be cleared where no frame is open, so a fall in them explains only real releases. */
@@ -106,18 +123,17 @@ static void
 end_activation(Witness *witness, size_t first_move, uintptr_t value)
 {
     Session *session = &witness->session;
-    int64_t returned = owners_count_returned(session->owners, value), surplus = -returned;
-    for (size_t index = first_move; index < session->moves.count; index++) {
-        surplus += session->moves.items[index].delta;
-    }
+    int64_t returned = owners_count_returned(session->owners, value);
+    int64_t unreturned = net_since(session, first_move, false) - returned;
     int64_t stored = owners_count_stored(session->owners);
-    stored = LARGER(stored, SMALLER(surplus, 0));
+    stored = LARGER(stored, SMALLER(unreturned, 0));
     if (first_move == session->moves.count) {
         return;
     }
-    if ((surplus != stored || stored > 0) &&
+    if ((unreturned != stored || stored > 0 || net_since(session, first_move, true) != 0) &&
         session->testimony.activations.count < MOST_ACTIVATIONS) {
-        keep_activation(witness, first_move, returned, stored);
+        keep_activation(witness, first_move,
+                        (Activation){{0}, returned, stored, value == (uintptr_t)session->subject});
     }
     uint32_t place = session->moves.items[session->moves.count - 1].place;
     session->moves.count = first_move;
@@ -135,22 +151,30 @@ pass_up(Witness *witness, const OpenFrame *frame)
         Move move = moves->items[index];
         if (move.height == frame->height && move.delta > 0) {
             moves->items[index].delta--;
-            ARRAY_PUSH(witness->arena, moves, (Move){move.place, move.height - 1, 1});
+            ARRAY_PUSH(witness->arena, moves, (Move){move.place, move.height - 1, false, 1});
             return;
         }
     }
 }
 
+/* What an API call did and did not hand back, it did on behalf of some other object. */
 static void
 close_frame(Witness *witness, uintptr_t value)
 {
     Session *session = &witness->session;
     OpenFrame frame = session->frames.items[--session->frames.count];
-    if (frame.is_entry) {
+    if (frame.kind == ENTRY_FRAME) {
         end_activation(witness, frame.first_move, value);
+        return;
     }
-    else if (value == (uintptr_t)session->subject) {
+    if (value == (uintptr_t)session->subject && net_since(session, frame.first_move, false) > 0) {
         pass_up(witness, &frame);
+    }
+    for (size_t index = frame.first_move; index < session->moves.count; index++) {
+        Move *move = &session->moves.items[index];
+        if (move->height == frame.height && (frame.kind == API_FRAME || move->is_indirect)) {
+            *move = (Move){move->place, frame.height - 1, true, move->delta};
+        }
     }
 }
 
@@ -164,11 +188,39 @@ close_frames_beyond(Witness *witness, size_t depth)
 }
 
 static void
-await_return(Witness *witness)
+await_frame(Watch *watch, const OpenFrame *frame)
 {
-    const OpenFrame *frame = innermost_frame(&witness->session);
-    watch_aim(&witness->returns, frame ? WATCH_EXECUTION : WATCH_NOTHING,
-              frame ? frame->return_address : 0);
+    watch_aim(watch, frame ? WATCH_EXECUTION : WATCH_NOTHING, frame ? frame->return_address : 0);
+}
+
+/* The entry frame has a watch to itself, as an exception may skip the returns inside it. */
+static void
+await_returns(Witness *witness)
+{
+    const OpenFrame *innermost = innermost_frame(&witness->session), *entry = innermost;
+    while (entry != NULL && entry->kind != ENTRY_FRAME) {
+        entry--;
+    }
+    await_frame(&witness->entry_returns, entry);
+    await_frame(&witness->inner_returns, entry == innermost ? NULL : innermost);
+}
+
+/* Opens the frame at `depth`, if it is an extension's or one has called it. */
+static bool
+open_frame(Witness *witness, size_t depth, OpenFrame frame, bool in_extension)
+{
+    Session *session = &witness->session;
+    const OpenFrame *caller = depth > 0 ? &session->frames.items[depth - 1] : NULL;
+    bool from_extension = caller != NULL && caller->height + 1 == frame.height &&
+                          caller->kind != API_FRAME && !caller->has_left;
+    if (!in_extension && !from_extension) {
+        return false;
+    }
+    close_frames_beyond(witness, depth);
+    frame.kind = !from_extension ? ENTRY_FRAME : in_extension ? HELPER_FRAME : API_FRAME;
+    frame.first_move = session->moves.count;
+    ARRAY_PUSH(witness->arena, &session->frames, frame);
+    return true;
 }
 
 /* Makes the open frames those of this stack. One that has made a tail call is still open. */
@@ -176,24 +228,24 @@ static void
 open_frames(Witness *witness, const Location *location)
 {
     Session *session = &witness->session;
+    uintptr_t limit = session->thread == witness->home_thread ? witness->home_stack : UINTPTR_MAX;
     size_t depth = 0;
-    for (size_t height = 2; height <= location->frame_count; height++) {
+    for (uint32_t height = 2; height <= location->frame_count; height++) {
         const NativeFrame *frame = &location->frames[location->frame_count - height];
-        const OpenFrame *known = depth < session->frames.count ? &session->frames.items[depth] : 0;
+        bool in_extension =
+            frame->cfa < limit && is_extension_code(&witness->libraries, frame->address);
+        OpenFrame *known = depth < session->frames.count ? &session->frames.items[depth] : NULL;
         if (known && known->cfa == frame->cfa && known->return_address == frame[1].address) {
+            known->has_left = !in_extension && known->kind != API_FRAME;
             depth++;
         }
-        else if ((session->thread != witness->home_thread || frame->cfa < witness->home_stack) &&
-                 is_extension_code(&witness->libraries, frame->address)) {
-            close_frames_beyond(witness, depth++);
-            const OpenFrame *caller = innermost_frame(session);
-            OpenFrame opened = {frame->cfa, frame[1].address, (uint32_t)height,
-                                !caller || caller->height + 1 != height, session->moves.count};
-            ARRAY_PUSH(witness->arena, &session->frames, opened);
+        else {
+            OpenFrame opened = {frame->cfa, frame[1].address, height};
+            depth += open_frame(witness, depth, opened, in_extension);
         }
     }
     close_frames_beyond(witness, depth);
-    await_return(witness);
+    await_returns(witness);
 }
 
 static Disposal *
@@ -212,7 +264,8 @@ static void
 stop_watching(Witness *witness)
 {
     watch_aim(&witness->writes, WATCH_NOTHING, 0);
-    watch_aim(&witness->returns, WATCH_NOTHING, 0);
+    await_frame(&witness->entry_returns, NULL);
+    await_frame(&witness->inner_returns, NULL);
     witness->session.opens_at_births = false;
 }
 
@@ -278,11 +331,17 @@ take_return(void *context, Error *error)
     (void)error;
     const Hit *hit = context;
     const Session *session = &hit->witness->session;
-    const OpenFrame *frame = innermost_frame(session);
-    if (frame != NULL && hit->trap->thread == session->thread &&
-        registers_stack_pointer(hit->trap->registers) == frame->cfa) {
-        close_frame(hit->witness, registers_return_value(hit->trap->registers));
-        await_return(hit->witness);
+    const ucontext_t *registers = hit->trap->registers;
+    for (size_t depth = session->frames.count; depth > 0; depth--) {
+        const OpenFrame *frame = &session->frames.items[depth - 1];
+        if (hit->trap->thread == session->thread &&
+            frame->cfa == registers_stack_pointer(registers) &&
+            frame->return_address == registers_instruction_pointer(registers)) {
+            close_frames_beyond(hit->witness, depth);
+            close_frame(hit->witness, registers_return_value(registers));
+            await_returns(hit->witness);
+            break;
+        }
     }
     return true;
 }
@@ -382,7 +441,7 @@ witness_new(TraceLog *log, Locator *locator, Ledger *ledger, const Padding *padd
     Witness *witness = ALLOCATE(log->arena, Witness, 1);
     *witness = (Witness){log->arena, log, locator, ledger, padding, libraries_new(log->arena)};
     witness->writes = (Watch){on_write, witness};
-    witness->returns = (Watch){on_return, witness};
+    witness->entry_returns = witness->inner_returns = (Watch){on_return, witness};
     witness->home_thread = thread_id();
     witness->home_stack = (uintptr_t)__builtin_frame_address(0);
     if (!signal_guard_add()) {
@@ -390,7 +449,8 @@ witness_new(TraceLog *log, Locator *locator, Ledger *ledger, const Padding *padd
         error_set(error, ERROR_UNSUPPORTED, "cannot import the modules that tracing needs");
         return NULL;
     }
-    if (!watch_claim(&witness->writes, error) || !watch_claim(&witness->returns, error)) {
+    if (!watch_claim(&witness->writes, error) || !watch_claim(&witness->entry_returns, error) ||
+        !watch_claim(&witness->inner_returns, error)) {
         witness_dismiss(witness);
         return NULL;
     }
@@ -402,7 +462,8 @@ witness_dismiss(Witness *witness)
 {
     if (witness != NULL) {
         watch_release(&witness->writes);
-        watch_release(&witness->returns);
+        watch_release(&witness->entry_returns);
+        watch_release(&witness->inner_returns);
         ledger_observe(witness->ledger, (LedgerObserver){0});
         signal_guard_remove();
     }

@@ -1,8 +1,8 @@
 /* Watching one object's count while the operation runs, to gather a Testimony.
  *
  * One watchpoint is on the count. Each hit opens the extension's frames that are on the stack, and
- * a second register then waits at the innermost one's return address. There the witness sees what
- * the frame returns: a helper may pass the object up to its caller, and the outermost frame ends an
+ * breakpoints then wait at their return addresses. There the witness sees what a frame returns: an
+ * API call or a helper may pass the object up to its caller, and the outermost frame ends an
  * activation. One thread is followed at a time; meanwhile others' changes count as Python's. */
 #pragma once
 
@@ -11,7 +11,7 @@
 
 typedef struct Witness Witness;
 
-/* Takes two watchpoints, or fails with the reason. It lives in the log's arena, and must be
+/* Takes three watchpoints, or fails with the reason. It lives in the log's arena, and must be
  * dismissed before that goes. */
 Witness *witness_new(TraceLog *log, Locator *locator, Ledger *ledger, const Padding *padding,
                      Error *error);
