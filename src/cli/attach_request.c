@@ -195,7 +195,7 @@ deliver(Delivery *delivery, bool can_remote_exec, Error *error)
     }
     bool is_over = is_sent && await_reply(delivery, SECONDS_BEFORE_WAKING);
     if (is_sent && !is_over) {
-        remote_interrupt_sleep(delivery->process);
+        remote_wake(delivery->process, WAKE_FROM_SLEEP);
         is_over = await_reply(delivery, SECONDS_BEFORE_GDB);
     }
     Error gdb_failure;

@@ -17,7 +17,8 @@
 #define FIRST_PAUSE 0.01
 #define LONGEST_PAUSE 0.25
 
-/* An older gdb rejects some of these, which does no harm. Signals go straight to the program. */
+/* An older gdb rejects some of these, which does no harm. Signals go straight to the program;
+ * we are told of those that a Python program is likely to be waiting for. */
 static const char preferences[] = "set prompt\n"
                                   "set confirm off\n"
                                   "set width 0\n"
@@ -28,7 +29,8 @@ static const char preferences[] = "set prompt\n"
                                   "set print thread-events off\n"
                                   "set language c\n"
                                   "handle all nostop noprint pass\n"
-                                  "handle SIGINT nostop noprint pass\n";
+                                  "handle SIGINT SIGTERM SIGHUP SIGQUIT SIGUSR1 SIGUSR2 SIGALRM "
+                                  "nostop print pass\n";
 
 /* gdb before 14 cannot write the vector registers of a CPU with AMX, and would find that out only
  * when putting them back after a call. So it must show that it can, while nothing is at stake. */
@@ -44,6 +46,7 @@ typedef struct {
     const RemoteCall *call;
     double deadline;
     Coprocess gdb;
+    bool saw_signal;
 } Session;
 
 static bool
@@ -64,6 +67,7 @@ execute(Session *session, const char *commands, Error *error)
     const char *last = "", *line = "";
     while (line != NULL && strstr(line, FINISHED) == NULL) {
         last = line[0] != '\0' ? line : last;
+        session->saw_signal |= strstr(line, "received signal") != NULL;
         line = coprocess_hear(&session->gdb, session->deadline);
     }
     uint32_t process = session->remote->process;
@@ -208,5 +212,11 @@ gdb_call(const Remote *remote, Arena *arena, const RemoteCall *call, double dead
     Session session = {remote, arena, call, deadline};
     bool called = arena_protect(converse, &session, error);
     coprocess_end(&session.gdb); /* gdb detaches as it leaves */
+    if (session.saw_signal) {
+        /* Its C handler ran during our call, and gdb then put back the wait that it should have
+         * ended. Python's handler would be put off until that wait is over. */
+        clock_sleep(FIRST_PAUSE);
+        remote_wake(remote->process, WAKE_FROM_ANY);
+    }
     return called;
 }

@@ -1,4 +1,4 @@
-/* Looking at another process from outside. Only remote_interrupt_sleep() disturbs it. */
+/* Looking at another process from outside. Only remote_wake() disturbs it. */
 #pragma once
 
 #include "base/array.h"
@@ -55,6 +55,10 @@ uint64_t remote_symbol(const Remote *remote, const char *name);
  * in the middle of either, nor waiting for one of their locks. */
 bool remote_can_call(const Remote *remote);
 
-/* If the main thread sleeps in a call that any signal would end with EINTR, such as select() or
- * nanosleep(), ends it so, without a signal. Does nothing where it cannot. */
-void remote_interrupt_sleep(uint32_t process);
+typedef enum {
+    WAKE_FROM_SLEEP, /* a call that any handled signal would end, such as select() or nanosleep() */
+    WAKE_FROM_ANY,   /* also read(), accept() and the like, which a signal to Python would end */
+} Waking;
+
+/* Ends the call that the main thread waits in with EINTR, without a signal, if it can. */
+void remote_wake(uint32_t process, Waking waking);

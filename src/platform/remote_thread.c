@@ -110,28 +110,32 @@ remote_can_call(const Remote *remote)
 /* Being stopped is enough to end epoll_wait(). For other calls the kernel leaves a private code,
  * meaning "restart, unless a handler ran", which is changed here to what a handler would cause. */
 static void
-forgo_restart(pid_t process)
+forgo_restart(pid_t process, Waking waking)
 {
 #ifdef __x86_64__
-    const long long restart_if_no_handler = -514, restart_from_block = -516;
+    const long long restart_by_flag = -512, restart_if_no_handler = -514, restart_from_block = -516;
     struct user_regs_struct registers;
-    if (ptrace(PTRACE_GETREGS, process, NULL, &registers) == 0 &&
-        (long long)registers.orig_rax >= 0 &&
-        ((long long)registers.rax == restart_if_no_handler ||
-         (long long)registers.rax == restart_from_block)) {
+    if (ptrace(PTRACE_GETREGS, process, NULL, &registers) != 0 ||
+        (long long)registers.orig_rax < 0) {
+        return;
+    }
+    long long code = (long long)registers.rax;
+    if (code == restart_if_no_handler || code == restart_from_block ||
+        (code == restart_by_flag && waking == WAKE_FROM_ANY)) {
         registers.rax = (unsigned long long)-EINTR;
         ptrace(PTRACE_SETREGS, process, NULL, &registers);
     }
 #else
     (void)process;
+    (void)waking;
 #endif
 }
 
 void
-remote_interrupt_sleep(uint32_t process)
+remote_wake(uint32_t process, Waking waking)
 {
     pid_t thread = (pid_t)process;
-    if (remote_status(process).state != 'S' || ptrace(PTRACE_SEIZE, thread, NULL, NULL) != 0) {
+    if (remote_status(process).state == 'D' || ptrace(PTRACE_SEIZE, thread, NULL, NULL) != 0) {
         return;
     }
     ptrace(PTRACE_INTERRUPT, thread, NULL, NULL);
@@ -140,7 +144,7 @@ remote_interrupt_sleep(uint32_t process)
     }
     bool is_our_stop = status >> 16 == PTRACE_EVENT_STOP;
     if (is_our_stop) {
-        forgo_restart(thread);
+        forgo_restart(thread, waking);
     }
     /* If a signal stopped it first, that signal must still be delivered. */
     ptrace(PTRACE_DETACH, thread, NULL, (void *)(intptr_t)(is_our_stop ? 0 : WSTOPSIG(status)));

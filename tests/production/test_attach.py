@@ -234,3 +234,19 @@ def test_a_target_that_cannot_read_our_installation(attach, tmp_path):
         maps = Path(f"/proc/{process.pid}/maps").read_text().splitlines()
     assert len({line.split()[5] for line in maps if "refscope-attach.so" in line}) == 1
     assert ((tmp_path / "a").stat().st_uid, count(tmp_path / "a")) == (0, 1234)
+
+
+@needs_gdb
+@pytest.mark.once
+@pytest.mark.parametrize("wait", ["time.sleep(600)", "input()"])
+def test_a_signal_that_comes_while_gdb_is_attached_is_not_put_off(tmp_path, wait):
+    source = f"import signal, time; signal.signal(15, lambda *_: exit(7)); ready(); {wait}"
+    if HAS_REMOTE_EXEC and "sleep" in wait:
+        pytest.skip("gdb is not needed for that")
+    with service(source) as process:
+        command = [REFSCOPE, "attach", str(process.pid), "--no-report"]
+        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as attacher:
+            while attacher.poll() is None and status(process.pid, "State") != "t":
+                pass
+            process.terminate()
+        assert process.wait(10) == 7
