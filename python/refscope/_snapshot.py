@@ -47,7 +47,7 @@ class Snapshot:
         is an address. Anything else means that one object.
         """
         if issubclass(type(target), type):
-            name = _native.type_name(target)
+            name = self._class_target(target)
         else:
             name = target if type(target) is str else hex(self._heap.address_of(target))
         return Why._from_answer(*self._heap.ask("why", _limit(limit), name))
@@ -88,6 +88,13 @@ class Snapshot:
 
     def _repr_html_(self) -> str:
         return self.report()._repr_html_()
+
+    def _class_target(self, cls: object) -> str:
+        """That very class, or else its namesakes, as in a snapshot of another process."""
+        try:
+            return f"type:{self._heap.address_of(cls):#x}"
+        except _native.Error:
+            return _native.type_name(cls)
 
     def _address(self, obj: object) -> int:
         if type(obj) is str and obj.startswith("0x"):

@@ -11,26 +11,57 @@ hash_text(uint64_t hash, const char *text)
     return hash_bytes(hash, text, strlen(text));
 }
 
-/* A hash of each shape that means the same in any snapshot: it is made of texts, not numbers. */
-static uint64_t *
-portable_keys(Shapes *shapes)
+/* Shapes, each with a hash that means the same in any snapshot: it is made of texts, not numbers.
+ */
+typedef struct {
+    Shapes *shapes;
+    ARRAY(uint64_t) keys;
+} Keyed;
+
+static uint64_t
+new_key(const Keyed *keyed, const Shape *shape)
 {
-    const Snapshot *snapshot = shapes->heap->snapshot;
-    uint64_t *keys = ALLOCATE(shapes->arena, uint64_t, shapes->all.count);
-    for (uint32_t index = 0; index < shapes->all.count; index++) {
-        const Shape *shape = &shapes->all.items[index];
-        if (shape->parent == NO_SHAPE) {
-            StartKey start = shape_start_key(snapshot, shape->step.object, shape->is_garbage);
-            keys[index] = hash_text(start.kind, snapshot_text(snapshot, start.name));
-            continue;
-        }
-        Label label = label_in_general(shape->step.label);
-        uint64_t key = hash_word(keys[shape->parent], label_kind(label));
-        key = hash_text(key, snapshot_text(snapshot, label_operand(label)));
-        keys[index] =
-            hash_text(key, snapshot_text(snapshot, shape_identity(snapshot, shape->step.object)));
+    const Snapshot *snapshot = keyed->shapes->heap->snapshot;
+    if (shape->parent >= keyed->keys.count) {
+        StartKey start = shape_start_key(snapshot, shape->step.object, shape->is_garbage);
+        return hash_text(start.kind, snapshot_text(snapshot, start.name));
     }
-    return keys;
+    Label label = label_in_general(shape->step.label);
+    uint64_t key = hash_word(keyed->keys.items[shape->parent], label_kind(label));
+    key = hash_text(key, snapshot_text(snapshot, label_operand(label)));
+    return hash_text(key, snapshot_text(snapshot, shape_identity(snapshot, shape->step.object)));
+}
+
+static uint64_t
+key_of(Keyed *keyed, uint32_t shape)
+{
+    while (keyed->keys.count <= shape) {
+        ARRAY_PUSH(keyed->shapes->arena, &keyed->keys,
+                   new_key(keyed, &keyed->shapes->all.items[keyed->keys.count]));
+    }
+    return keyed->keys.items[shape];
+}
+
+/* What is kept of the older heap. */
+typedef struct {
+    Map by_key;
+    Weight *weights;
+    Keyed candidates; /* the shapes of links in the newer heap, taken or not */
+} Baseline;
+
+static bool
+has_old_shape(void *context, Link link, Node target)
+{
+    Baseline *baseline = context;
+    Shapes *shapes = baseline->candidates.shapes;
+    const Snapshot *snapshot = shapes->heap->snapshot;
+    bool is_start = link.source == NO_NODE;
+    Step step = {target, is_start ? 0 : snapshot->labels[link.edge]};
+    if (!is_start && step_enters_namespace(snapshot, &step)) {
+        return true;
+    }
+    uint32_t shape = shape_after(shapes, is_start ? NO_SHAPE : shape_of(shapes, link.source), step);
+    return map_get(&baseline->by_key, key_of(&baseline->candidates, shape)) != MAP_ABSENT;
 }
 
 static bool
@@ -46,50 +77,69 @@ has_garbage(Heap *heap)
 
 /* Garbage grows too, and its holder is its cycle. So its paths start where the loops do. */
 static Shapes *
-shapes_with_garbage(Heap *heap, Arena *arena)
+shape_everything(Reach *reach)
 {
-    if (!has_garbage(heap)) {
-        return shapes_new(heap, arena, heap_paths(heap), FOLD_EARLY);
-    }
-    Reach *reach = reach_new(heap, arena);
     reach_from_roots(reach);
-    Nodes starts = analyse_cycles(heap, arena, CYCLES_GARBAGE).garbage_starts;
-    while (starts.count > 0) {
-        reach_from(reach, starts.items[--starts.count]);
+    if (has_garbage(reach->heap)) {
+        Nodes starts = analyse_cycles(reach->heap, reach->arena, CYCLES_GARBAGE).garbage_starts;
+        while (starts.count > 0) {
+            reach_from(reach, starts.items[--starts.count]);
+        }
     }
-    return shapes_new(heap, arena, &reach->search, FOLD_EARLY);
+    return shapes_new(reach->heap, reach->arena, &reach->search, FOLD_EARLY);
+}
+
+static Baseline
+weigh_older(Heap *older, Arena *arena)
+{
+    Keyed keyed = {shape_everything(reach_new(older, arena_new(arena)))};
+    const Weight *weights = shapes_weigh(keyed.shapes);
+    Baseline baseline = {{.arena = arena}, ALLOCATE(arena, Weight, keyed.shapes->all.count)};
+    for (uint32_t shape = 0; shape < keyed.shapes->all.count; shape++) {
+        *map_slot(&baseline.by_key, key_of(&keyed, shape)) = shape;
+        baseline.weights[shape] = weights[shape];
+    }
+    arena_destroy(keyed.shapes->arena);
+    return baseline;
+}
+
+/* Paths that the older heap had come first. Otherwise old data would seem new as soon as something
+ * new pointed at it by a shorter one. */
+static Shapes *
+shape_newer(Heap *newer, Arena *arena, Baseline *baseline)
+{
+    Reach *reach = reach_new(newer, arena);
+    baseline->candidates.shapes = shapes_new(newer, arena_new(arena), &reach->search, FOLD_EARLY);
+    reach->admits = has_old_shape;
+    reach->context = baseline;
+    reach_from_roots(reach);
+    reach->admits = NULL;
+    arena_destroy(baseline->candidates.shapes->arena);
+    return shape_everything(reach);
 }
 
 /* Shapes that exist only in the older heap have shrunk, which is no part of the answer. */
 static void
-subtract_older(Heap *older, Shapes *newer, Weight *weights)
+subtract_baseline(const Baseline *baseline, Shapes *shapes, Weight *weights)
 {
-    Map by_key = {.arena = newer->arena};
-    const uint64_t *keys = portable_keys(newer);
-    for (uint32_t shape = 0; shape < newer->all.count; shape++) {
-        *map_slot(&by_key, keys[shape]) = shape;
-    }
-    Arena *scratch = arena_new(newer->arena);
-    Shapes *shapes = shapes_with_garbage(older, scratch);
-    const Weight *old_weights = shapes_weigh(shapes);
-    keys = portable_keys(shapes);
+    Keyed keyed = {shapes};
     for (uint32_t shape = 0; shape < shapes->all.count; shape++) {
-        uint32_t same = map_get(&by_key, keys[shape]);
+        uint32_t same = map_get(&baseline->by_key, key_of(&keyed, shape));
         if (same != MAP_ABSENT) {
-            weights[same].count -= old_weights[shape].count;
-            weights[same].bytes -= old_weights[shape].bytes;
+            weights[shape].count -= baseline->weights[same].count;
+            weights[shape].bytes -= baseline->weights[same].bytes;
         }
     }
-    arena_destroy(scratch);
 }
 
 static void
 add_growth(Diff *diff, Heap *older, Heap *newer, Arena *arena)
 {
     Arena *scratch = arena_new(arena);
-    Shapes *shapes = shapes_with_garbage(newer, scratch);
+    Baseline baseline = weigh_older(older, scratch);
+    Shapes *shapes = shape_newer(newer, scratch, &baseline);
     Weight *weights = shapes_weigh(shapes);
-    subtract_older(older, shapes, weights);
+    subtract_baseline(&baseline, shapes, weights);
     Output buffer = {.arena = scratch};
     ShapeList hotspots = find_hotspots(shapes, weights, 1, 1);
     ARRAY_EACH (index, &hotspots) {

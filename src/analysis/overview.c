@@ -30,22 +30,45 @@ is_same_type(const Picker *picker, uint32_t shape, uint32_t other)
     return types[example_of(picker, shape)] == types[example_of(picker, other)];
 }
 
-/* One class of the user's, piled up in two places, is one entry with two holders. And a linked
- * structure is one entry from its head on. */
+/* A class of the user's is one entry, wherever its instances are. So is a linked structure, from
+ * its head on. */
 static void
-want_with_its_kind(Picker *picker, const ShapeList *hotspots, uint32_t shape)
+want_with_its_kind(Picker *picker, uint32_t shape)
 {
     const Shape *all = picker->shapes->all.items;
     picker->is_wanted[shape] = true;
     if (is_user_instance(picker->heap->snapshot, example_of(picker, shape))) {
-        ARRAY_EACH (other, hotspots) {
-            picker->is_wanted[*other] |=
-                !all[*other].is_garbage && is_same_type(picker, shape, *other);
+        for (uint32_t other = 0; other < picker->shapes->all.count; other++) {
+            picker->is_wanted[other] |=
+                !all[other].is_garbage && is_same_type(picker, shape, other);
         }
     }
     for (uint32_t outer = shape; all[shape].step.repeats && outer != NO_SHAPE;
          outer = all[outer].parent) {
         picker->is_wanted[outer] |= is_same_type(picker, shape, outer);
+    }
+}
+
+/* The last item of a list often has a better path, through the variable of the loop that went over
+ * it. It belongs with the others all the same. */
+static void
+want_stray_items(Picker *picker, uint32_t shape)
+{
+    const Snapshot *snapshot = picker->heap->snapshot;
+    const Shape *pile = &picker->shapes->all.items[shape];
+    for (Node source = 0; picker->weights[shape].count > 1 && source < snapshot->object_count;
+         source++) {
+        if (shape_of(picker->shapes, source) != pile->parent) {
+            continue;
+        }
+        EACH_REFERENCE (edge, snapshot, source) {
+            uint32_t stray = shape_of(picker->shapes, snapshot->targets[edge]);
+            picker->is_wanted[stray] |=
+                picker->weights[stray].count == 1 && is_same_type(picker, shape, stray) &&
+                label_in_general(snapshot->labels[edge]) == label_in_general(pile->step.label) &&
+                picker->weights[stray].total >=
+                    picker->weights[shape].total / picker->weights[shape].count / 2;
+        }
     }
 }
 
@@ -118,12 +141,13 @@ find_sole_holder(const Picker *picker, uint32_t shape, int64_t bytes)
  * objects would not help. Then the entry belongs further down, where the holders meet, or else
  * further up, where they part. */
 static Entry
-make_entry(Picker *picker, const ShapeList *hotspots, uint32_t first)
+make_entry(Picker *picker, uint32_t first)
 {
     Entry entry = {0};
     uint32_t shape = first;
     for (int descents = 0; shape != NO_SHAPE && descents <= MOST_DESCENTS; descents++) {
-        want_with_its_kind(picker, hotspots, shape);
+        want_with_its_kind(picker, shape);
+        want_stray_items(picker, shape);
         entry = explain_wanted(picker, shape);
         if ((int64_t)entry.why.retained >= picker->weights[shape].total / 2) {
             return entry;
@@ -175,7 +199,7 @@ add_entries(Overview *overview, Heap *heap, Arena *arena, size_t most_entries)
             overview->more_entries++;
             continue;
         }
-        Entry entry = make_entry(&picker, &hotspots, *shape);
+        Entry entry = make_entry(&picker, *shape);
         ARRAY_PUSH(arena, &overview->entries, entry);
     }
     ARRAY_SORT(&overview->entries, by_retained);

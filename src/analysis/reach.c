@@ -27,6 +27,21 @@ reach_new(Heap *heap, Arena *arena)
     return reach;
 }
 
+static bool
+is_admitted(const Reach *reach, Link link, Node target)
+{
+    return reach->admits == NULL || reach->admits(reach->context, link, target);
+}
+
+static void
+start(Reach *reach, Node root)
+{
+    if (reach->search.states[root] == SEARCH_UNSEEN &&
+        is_admitted(reach, (Link){NO_NODE, NO_EDGE}, root)) {
+        search_start(&reach->search, root);
+    }
+}
+
 /* A class has many instances in a row, and one link to it is enough. */
 static void
 postpone(Reach *reach, Links *links, Link link)
@@ -47,7 +62,8 @@ expand(Reach *reach)
         EACH_REFERENCE (edge, snapshot, source) {
             Node target = snapshot->targets[edge];
             if (search->states[target] != SEARCH_UNSEEN ||
-                !heap_reference_holds(reach->heap, source, edge)) {
+                !heap_reference_holds(reach->heap, source, edge) ||
+                !is_admitted(reach, (Link){source, edge}, target)) {
                 continue;
             }
             if (snapshot->flags[target] & ~snapshot->flags[source] & OBJECT_OURS) {
@@ -85,9 +101,9 @@ finish(Reach *reach)
 }
 
 void
-reach_from(Reach *reach, Node start)
+reach_from(Reach *reach, Node object)
 {
-    search_start(&reach->search, start);
+    search_start(&reach->search, object);
     finish(reach);
 }
 
@@ -165,13 +181,13 @@ start_rank(Reach *reach, Rank rank)
     }
     ARRAY_EACH (root, heap_named_roots(heap)) {
         if (rank_of_named(heap->snapshot, *root) == rank) {
-            search_start(&reach->search, *root);
+            start(reach, *root);
         }
     }
     if (rank >= RANK_IMMORTAL) {
         ARRAY_EACH (root, heap_unnamed_roots(heap)) {
             if (rank_of_unnamed(heap->snapshot, *root) == rank) {
-                search_start(&reach->search, *root);
+                start(reach, *root);
             }
         }
     }
@@ -180,6 +196,7 @@ start_rank(Reach *reach, Rank rank)
 void
 reach_from_roots(Reach *reach)
 {
+    reach->search.expanded_count = 0;
     ARRAY_EACH (module, heap_modules(reach->heap)) {
         reserve_module(reach, *module);
     }

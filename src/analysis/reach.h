@@ -24,12 +24,15 @@ typedef struct {
     Graph graph;
     Search search; /* objects that the caller blocks in it are neither entered nor roots */
     Links postponed, into_ours;
+    /* If set, says whether the search may take a link. A start is one with no source. */
+    bool (*admits)(void *context, Link link, Node target);
+    void *context;
 } Reach;
 
 Reach *reach_new(Heap *heap, Arena *arena);
 
-/* May be called again after unblocking objects and giving them a way in with search_reach(). */
+/* May be called again after lifting `admits`, to claim what it kept out. */
 void reach_from_roots(Reach *reach);
 
 /* Goes on from one more start. */
-void reach_from(Reach *reach, Node start);
+void reach_from(Reach *reach, Node object);

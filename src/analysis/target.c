@@ -5,6 +5,8 @@
 #include <ctype.h>
 #include <errno.h>
 
+#define CLASS_PREFIX "type:"
+
 enum {
     MOST_SUGGESTIONS = 4,
     LONGEST_COMPARED = 64,
@@ -178,6 +180,20 @@ find_type(const Snapshot *snapshot, Arena *arena, const char *text, Name *name, 
                                    join_names(snapshot, arena, &best));
 }
 
+static bool
+find_class(Heap *heap, const char *address, Node *object, Name *name, Error *error)
+{
+    if (!find_object(heap, address, object, error)) {
+        return false;
+    }
+    const Note *note = snapshot_note(heap->snapshot, *object);
+    if (note == NULL || snapshot_role(heap->snapshot, *object) != ROLE_CLASS) {
+        return FAIL(error, ERROR_INPUT, "the object at %s is not a class", address);
+    }
+    *name = note->name;
+    return true;
+}
+
 bool
 find_target(Heap *heap, Arena *arena, const char *text, Target *target, Error *error)
 {
@@ -193,12 +209,16 @@ find_target(Heap *heap, Arena *arena, const char *text, Target *target, Error *e
         return true;
     }
     Name name = NO_NAME;
-    if (!find_type(snapshot, arena, text, &name, error)) {
+    Node class_object = NO_NODE;
+    bool by_address = strncmp(text, CLASS_PREFIX, strlen(CLASS_PREFIX)) == 0;
+    if (by_address ? !find_class(heap, text + strlen(CLASS_PREFIX), &class_object, &name, error)
+                   : !find_type(snapshot, arena, text, &name, error)) {
         return false;
     }
     target->type = snapshot_text(snapshot, name);
     for (Node object = 0; object < snapshot->object_count; object++) {
-        if (snapshot_type(snapshot, object)->name == name &&
+        const Type *type = snapshot_type(snapshot, object);
+        if ((by_address ? type->object == class_object : type->name == name) &&
             snapshot_is_counted(snapshot, object)) {
             ARRAY_PUSH(arena, &target->objects, object);
         }

@@ -1,15 +1,4 @@
-/* What keeps a set of objects alive.
- *
- * Block the targets, and search from the roots. Every reference from a reached object into a
- * target is then a way in, and together they are a minimal cut: without them nothing reaches a
- * target, and each alone still reaches one. Merged by shape, they are the holders.
- *
- * A cut is of use only where the program can make it, and nobody can take `self` out of a bound
- * method. So the small immutable objects that carry a target are blocked with it. One bound method
- * in two lists then has two holders, as its owner would expect.
- *
- *     app.CALLBACKS ──cut──▶ method ──▶ session ──▶ 80 MB
- *     app.RETRIES   ──cut──▶   ┘                              */
+/* What keeps a set of objects alive: the ways in of cut.h, merged by shape into holders. */
 #pragma once
 
 #include "analysis/path.h"

@@ -45,6 +45,9 @@ def test_audit_explains_nearly_every_count():
     audit = json.loads(
         python(f"""
         import {", ".join(MODULES)}, refscope
+        import os, time
+        kept = [os.stat("."), time.localtime(), sqlite3.connect(":memory:"), decimal.Decimal(1),
+                re.match("a", "a"), uuid.uuid4(), pathlib.Path(), zlib.compressobj(), io.StringIO()]
         audit = refscope.snapshot().audit()
         rows = [(row.type, row.count, row.references) for row in audit.mismatches]
         print(json.dumps([audit.objects, rows]))
@@ -316,6 +319,7 @@ def test_buffers_are_counted_once():
         "é" * 10**6 + str(len(base)),
         collections.deque([None] * 125_000),
         memoryview(bytes(10**6)),
+        ctypes.create_string_buffer(10**6),
         [base, base[1:], base[::2]],
         1 << 7_500_000 + len(base.shape),
     ]
@@ -342,7 +346,7 @@ def test_extension_type(tmp_path):
 def test_secrets_stay_out_of_the_file(tmp_path):
     python(
         """
-        import sys, types, refscope
+        import collections, dataclasses, sys, types, refscope
         secret = lambda kind: "".join(["hunter", "2_", kind])
         class Row: pass
         row, updated = Row(), Row()
@@ -354,6 +358,9 @@ def test_secrets_stay_out_of_the_file(tmp_path):
                 {sys.intern(secret("interned")): 1},
                 types.SimpleNamespace(**{secret("keyword"): 1}),
                 ValueError(secret("argument")), 7 ** 20 + len(sys.argv)]
+        kept += [collections.namedtuple("Pair", [secret("field")])(1.5),
+                 dataclasses.make_dataclass("Record", [(secret("column"), float, 2.5)])(),
+                 type("Slots", (), {"__slots__": [secret("slot")]})()]
         refscope.snapshot().save("default")
         refscope.snapshot(values=True).save("values")
     """,

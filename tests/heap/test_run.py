@@ -164,6 +164,13 @@ def test_file_in_the_folder_cannot_stand_in_for_refscope(tmp_path):
     assert run_code("").returncode == 0
 
 
+def test_launcher_leaves_nothing_in_the_heap():
+    run_code("import gc; gc.disable()")
+    assert [
+        cycle for cycle in cli_json("cycles", "s")["cycles"] if "refscope" in (cycle["file"] or "")
+    ] == []
+
+
 def test_failed_save_still_reports():
     result = cli("run", "-o", "/dev/full", "-c", "raise SystemExit(5)")
     assert result.returncode == 5

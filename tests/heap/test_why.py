@@ -49,7 +49,13 @@ def build_random_heap(app, generator):
         generator.choice([list, Box, collections.deque])() for _ in range(generator.randint(2, 7))
     ]
     app.first, app.second = nodes[:2]
-    carriers = [target, target.method, (1.5, target), functools.partial(print, target)]
+    carriers = [
+        target,
+        target.method,
+        (1.5, target),
+        functools.partial(print, target),
+        (generator.choice(nodes), 2.5),
+    ]
     for _ in range(generator.randint(3, 16)):
         node = generator.choice([*nodes, target])
         item = generator.choice([*nodes, *carriers, weakref.ref(target)])
@@ -295,3 +301,53 @@ def test_tangle_of_many_classes_stays_readable(app):
     first = snapshot.report().entries[0]
     assert first.holders[0].path.startswith("app.tangle")
     assert first.retained > 40_000_000
+
+
+def test_carrier_hides_no_other_holder(app):
+    def make(default):
+        cache = [Target(), Target()]
+        return lambda: (default, cache)
+
+    app.handler = make(Target())
+    app.mixed = (Target(), [Target()])
+    app.many = (1, Target(), Target())
+    found = {
+        holder.path.rpartition("() ")[2]: holder.count
+        for holder in refscope.snapshot().why(Target).holders
+    }
+    assert found == {
+        "closure default": 1,
+        "closure cache[*]": 2,
+        "app.mixed[0]": 1,
+        "app.mixed[1][0]": 1,
+        "app.many[*]": 2,
+    }
+
+
+def test_class_means_its_own_instances_and_not_its_namesakes(app):
+    app.first, app.second = (type("Twin", (), {}) for _ in range(2))
+    app.kept = [app.first(), app.first(), app.second()]
+    snapshot = refscope.snapshot()
+    assert [snapshot.why(target).objects for target in (app.first, app.second, "Twin")] == [2, 1, 3]
+
+
+def test_report_counts_the_item_that_a_loop_left_behind(app):
+    app.rows = [[bytes(10_000_000 + number)] for number in range(10)]
+    app.row = app.rows[-1]
+    entries = [
+        entry for entry in refscope.snapshot().report().entries if entry.retained > 10_000_000
+    ]
+    assert [(entry.type, entry.count) for entry in entries] == [("list", 10)]
+
+
+def test_diff_does_not_take_old_data_with_a_new_path_for_growth(app):
+    app.deep = [[[[bytearray(10_000_000)]]]]
+    before = refscope.snapshot()
+    app.alias = app.deep[0][0]
+    app.leak = [Target() for _ in range(2000)]
+    for each in app.leak:
+        each.left = app.deep[0][0][0][0]
+    del each
+    first = refscope.snapshot().diff(before).growth[0]
+    assert (first.path, first.count) == ("app.leak[*]", 2000)
+    assert first.bytes < 1_000_000

@@ -18,7 +18,7 @@ add_collector_list(Walk *walk, PyGC_Head *list, Tracking tracking)
         Node row = walk_row(walk, object);
         walk->snapshot->flags[row] = (uint8_t)tracking;
         if (PyFunction_Check(object)) {
-            learn_names_in_code(walk, (PyCodeObject *)PyFunction_GET_CODE(object));
+            learn_names_in_code(walk, object);
         }
     }
 }

@@ -120,6 +120,7 @@ static const KnownType known_types[] = {
      .fields = FIELDS({WORD(0), LABEL_INTERNAL, "offset"}, {WORD(1), LABEL_INTERNAL, "name"})},
     {"_io.BytesIO", ROLE_INSTANCE, read_bytes_io},
     {"_io.StringIO", ROLE_INSTANCE, read_string_io},
+    {"_ctypes._CData", ROLE_INSTANCE, read_c_data},
     {"numpy.ndarray", ROLE_INSTANCE, read_numpy_array},
 };
 

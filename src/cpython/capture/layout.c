@@ -4,40 +4,57 @@
 #include <structmember.h>
 
 static void
-add_field(Walk *walk, Layout *layout, size_t offset, Label label)
+add_field(Walk *walk, Layout *layout, Field field)
 {
-    bool is_special = (Py_ssize_t)offset == layout->type->tp_dictoffset ||
-                      (Py_ssize_t)offset == layout->type->tp_weaklistoffset;
-    if (is_special || offset + sizeof(PyObject *) > (size_t)layout->type->tp_basicsize) {
+    const PyTypeObject *type = layout->type;
+    Py_ssize_t offset = (Py_ssize_t)field.offset;
+    if (offset == type->tp_dictoffset || offset == type->tp_weaklistoffset ||
+        offset < (Py_ssize_t)sizeof(PyObject) ||
+        offset + (Py_ssize_t)sizeof(PyObject *) > type->tp_basicsize) {
         return;
     }
-    ARRAY_EACH (field, &layout->fields) {
-        if (field->offset == offset) {
+    ARRAY_EACH (earlier, &layout->fields) {
+        if (earlier->offset == field.offset) {
             return; /* one pointer under two names */
         }
     }
-    ARRAY_PUSH(walk->scratch, &layout->fields, (Field){offset, label});
+    ARRAY_PUSH(walk->scratch, &layout->fields, field);
 }
 
 static void
 add_known_fields(Walk *walk, Layout *layout, const KnownField *field)
 {
     for (; field != NULL && field->name != NULL; field++) {
-        add_field(walk, layout, field->offset, named_label(walk, field->kind, field->name));
+        add_field(walk, layout,
+                  (Field){field->offset, named_label(walk, field->kind, field->name)});
     }
 }
 
-/* __slots__, and the object attributes of C types. Many of the latter are left out of tp_traverse,
- * as they can form no cycle. */
+/* The object attributes of a C type. Many are left out of tp_traverse, as they can form no cycle.
+ */
 static void
-add_members(Walk *walk, Layout *layout, const PyMemberDef *member)
+add_members(Walk *walk, Layout *layout, const PyTypeObject *base)
 {
-    for (; member != NULL && member->name != NULL; member++) {
-        if ((member->type == T_OBJECT || member->type == T_OBJECT_EX) &&
-            member->offset >= (Py_ssize_t)sizeof(PyObject)) {
-            add_field(walk, layout, (size_t)member->offset,
-                      named_label(walk, LABEL_ATTRIBUTE, member->name));
+    if (base->tp_flags & Py_TPFLAGS_TUPLE_SUBCLASS) {
+        return; /* a struct sequence, whose members are its items */
+    }
+    for (const PyMemberDef *member = base->tp_members; member && member->name; member++) {
+        if (member->type == T_OBJECT || member->type == T_OBJECT_EX) {
+            Label label = named_label(walk, LABEL_ATTRIBUTE, member->name);
+            add_field(walk, layout,
+                      (Field){(size_t)member->offset, label, known_type(base) == NULL});
         }
+    }
+}
+
+/* The members of a Python class, whose names could have come from data. */
+static void
+add_slots(Walk *walk, Layout *layout, const PyTypeObject *base, PyObject *names)
+{
+    for (Py_ssize_t index = 0; index < Py_SIZE(names); index++) {
+        Label label =
+            label_new(LABEL_ATTRIBUTE, name_if_in_code(walk, PyTuple_GET_ITEM(names, index)));
+        add_field(walk, layout, (Field){(size_t)base->tp_members[index].offset, label});
     }
 }
 
@@ -71,8 +88,13 @@ learn_from_base(Walk *walk, Layout *layout, const PyTypeObject *base)
     static const KnownType unknown;
     const KnownType *known = known_type(base) ? known_type(base) : &unknown;
     add_known_fields(walk, layout, known->fields);
-    if (!(known->traits & KNOWN_NO_MEMBERS)) {
-        add_members(walk, layout, base->tp_members);
+    PyObject *slots =
+        base->tp_flags & Py_TPFLAGS_HEAPTYPE ? ((PyHeapTypeObject *)base)->ht_slots : NULL;
+    if (slots != NULL) {
+        add_slots(walk, layout, base, slots);
+    }
+    else if (!(known->traits & KNOWN_NO_MEMBERS)) {
+        add_members(walk, layout, base);
     }
     if (layout->read == NULL) {
         layout->read = known->read;
@@ -104,8 +126,7 @@ label_shared_keys(Walk *walk, Layout *layout)
     layout->value_labels = ALLOCATE(walk->scratch, Label, (size_t)keys->dk_nentries);
     for (Py_ssize_t index = 0; index < keys->dk_nentries; index++) {
         PyObject *key = DK_UNICODE_ENTRIES(keys)[index].me_key;
-        Name name = is_name_in_code(walk, key) ? name_of_string(walk, key) : NO_NAME;
-        layout->value_labels[index] = label_new(LABEL_ATTRIBUTE, name);
+        layout->value_labels[index] = label_new(LABEL_ATTRIBUTE, name_if_in_code(walk, key));
     }
 }
 

@@ -36,8 +36,17 @@ name_cells(Walk *walk, Label *labels, PyObject *closure, PyObject *function)
     int first_free = code->co_nlocalsplus - code->co_nfreevars;
     for (int index = 0; index < code->co_nfreevars && index < Py_SIZE(closure); index++) {
         PyObject *name = PyTuple_GET_ITEM(code->co_localsplusnames, first_free + index);
-        labels[index] = label_new(LABEL_CLOSURE, name_of_string(walk, name));
+        labels[index] = label_new(LABEL_CLOSURE, name_if_in_code(walk, name));
     }
+}
+
+/* A method, property or nested class; but not a field, whose descriptor can also be set. */
+static bool
+is_definition(PyObject *value)
+{
+    const PyTypeObject *type = Py_TYPE(value);
+    return PyType_Check(value) || type == &PyProperty_Type ||
+           (type->tp_descr_get && !type->tp_descr_set);
 }
 
 /* A key may be the user's data, as in SimpleNamespace(**row), so it is kept only on evidence that
@@ -53,7 +62,7 @@ is_program_name(const Walk *walk, DictEntry entry, PyObject *owner)
         return false;
     }
     if (PyType_Check(owner)) {
-        return Py_TYPE(entry.value)->tp_descr_get != NULL || PyType_Check(entry.value) ||
+        return is_definition(entry.value) ||
                ((PyTypeObject *)owner)->tp_flags & Py_TPFLAGS_IMMUTABLETYPE;
     }
     return PyModule_Check(owner) && PyUnicode_IsIdentifier(entry.key);

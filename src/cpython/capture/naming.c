@@ -75,10 +75,28 @@ queue_code(Walk *walk, PyObject *candidate)
     }
 }
 
-void
-learn_names_in_code(Walk *walk, PyCodeObject *code)
+/* namedtuple, dataclasses and attrs write functions around names that may be data. A program given
+ * with -c comes from a string too, but its functions are all constants of its running module. */
+static bool
+is_generated(const PyCodeObject *code)
 {
-    queue_code(walk, (PyObject *)code);
+    if (PyUnicode_GET_LENGTH(code->co_filename) == 0 ||
+        PyUnicode_READ_CHAR(code->co_filename, 0) != '<') {
+        return false;
+    }
+    Text file, name;
+    text_of_string(&file, code->co_filename);
+    return (strcmp(file.text, "<string>") == 0 || strstr(file.text, " generated ") != NULL) &&
+           strcmp(text_of_string(&name, code->co_name), "<module>") != 0;
+}
+
+void
+learn_names_in_code(Walk *walk, PyObject *function)
+{
+    const PyCodeObject *code = (PyCodeObject *)PyFunction_GET_CODE(function);
+    if (!is_generated(code)) {
+        queue_code(walk, PyFunction_GET_CODE(function));
+    }
     while (walk->unlearned_code.count > 0) {
         code = walk->unlearned_code.items[--walk->unlearned_code.count];
         learn_names(walk, code->co_names);
@@ -94,6 +112,12 @@ is_name_in_code(const Walk *walk, PyObject *string)
 {
     return PyUnicode_Check(string) && (walk->options->with_values ||
                                        map_get(&walk->names_in_code, cached_hash(string)) == true);
+}
+
+Name
+name_if_in_code(Walk *walk, PyObject *string)
+{
+    return is_name_in_code(walk, string) ? name_of_string(walk, string) : NO_NAME;
 }
 
 static bool

@@ -1,5 +1,6 @@
 /* Readers of library types that hide references from tp_traverse. Their structs are private, so
- * the parts that matter are restated here, and tests/test_capture.py holds them to each version. */
+ * the parts that matter are restated here, and tests/heap/test_capture.py holds them to each
+ * version. */
 #include "cpython/capture/walk.h"
 
 #include <datetime.h>
@@ -95,6 +96,26 @@ read_string_io(Walk *walk, PyObject *object)
     emit(walk, parts[0], walk->labels.buffer);
     emit(walk, parts[1], walk->labels.buffer);
     return stream->characters ? stream->capacity * sizeof(Py_UCS4) : 0;
+}
+
+/* ---- ctypes ---- */
+
+typedef struct {
+    PyObject_HEAD
+    char *memory;
+    int owns_memory;
+    PyObject *base;
+    Py_ssize_t size;
+} CData;
+
+size_t
+read_c_data(Walk *walk, PyObject *object)
+{
+    (void)walk;
+    const CData *data = (CData *)object;
+    bool is_inline =
+        (uintptr_t)data->memory - (uintptr_t)object < (size_t)Py_TYPE(object)->tp_basicsize;
+    return data->owns_memory && !is_inline ? (size_t)data->size : 0;
 }
 
 /* ---- NumPy, whose layout of these fields is its binary interface, in 1.x and 2.x ---- */

@@ -29,6 +29,28 @@ walk_tallies(Walk *walk)
     return walk->tallies;
 }
 
+/* Some types show their module's classes as members without owning them, as sqlite3.Connection does
+ * its exceptions. If they did own them, tp_traverse would have to say so. */
+static void
+mark_borrowed_members(Walk *walk, PyObject *object, const Layout *layout, Edge end)
+{
+    Snapshot *snapshot = walk->snapshot;
+    ARRAY_EACH (field, &layout->fields) {
+        PyObject *value = *(PyObject **)((char *)object + field->offset);
+        if (!field->may_be_borrowed || value == NULL ||
+            !(PyType_Check(value) || PyModule_Check(value))) {
+            continue;
+        }
+        for (Edge edge = snapshot->first_reference[walk->next_unread]; edge < end; edge++) {
+            uint32_t *unreported = &walk->tallies[snapshot->targets[edge]];
+            if (snapshot->labels[edge] == field->label && *unreported > 0) {
+                snapshot->labels[edge] = label_with_strength(field->label, STRENGTH_BORROWED);
+                --*unreported;
+            }
+        }
+    }
+}
+
 /* Step 3. Each reference that the row already has cancels one report of the same target. */
 static void
 read_traversed(Walk *walk, PyObject *object, const Layout *layout)
@@ -51,6 +73,7 @@ read_traversed(Walk *walk, PyObject *object, const Layout *layout)
             snapshot_add_reference(snapshot, row, label_new(layout->traversed_as, operand));
         }
     }
+    mark_borrowed_members(walk, object, layout, end);
     for (Edge edge = first; edge < end; edge++) {
         tallies[snapshot->targets[edge]] = 0;
     }

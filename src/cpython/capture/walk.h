@@ -27,6 +27,7 @@ typedef size_t Reader(Walk *walk, PyObject *object);
 typedef struct {
     size_t offset;
     Label label;
+    bool may_be_borrowed; /* a member of a C type that refscope does not know */
 } Field;
 
 typedef struct {
@@ -168,7 +169,7 @@ uint8_t flags_of_frame(Walk *walk, const Frame *frame);
 
 /* read_library.c */
 Reader read_lru_cache, read_lru_link, read_datetime, read_time, read_bytes_io, read_string_io,
-    read_numpy_array;
+    read_c_data, read_numpy_array;
 
 /* namespaces.c */
 void emit_namespace(Walk *walk, PyObject *container, Label label);
@@ -177,8 +178,9 @@ void name_entries(Walk *walk, Node container, Node owner);
 /* naming.c */
 Name name_of_string(Walk *walk, PyObject *string);
 Name name_of_value(Walk *walk, PyObject *value); /* only if values were asked for */
-void learn_names_in_code(Walk *walk, PyCodeObject *code);
+void learn_names_in_code(Walk *walk, PyObject *function);
 bool is_name_in_code(const Walk *walk, PyObject *string);
+Name name_if_in_code(Walk *walk, PyObject *string);
 void learn_user_modules(Walk *walk);
 uint8_t flags_of_module(Walk *walk, PyObject *module_name);
 bool is_our_name(const char *dotted_name);

@@ -45,4 +45,7 @@ def _launch() -> None:
         _install_hook(extension, hook, settings)
 
 
-_launch()
+try:
+    _launch()
+finally:
+    globals().clear()  # or this module would be garbage in the program's heap
