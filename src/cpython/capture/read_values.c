@@ -43,14 +43,19 @@ read_float(Walk *walk, PyObject *object)
     return 0;
 }
 
+/* Storage that nothing else can see is a buffer to the user, even where it is an object. */
 size_t
 read_bytearray(Walk *walk, PyObject *object)
 {
-    if (bytearray_storage(object) != NULL) {
-        emit(walk, bytearray_storage(object), walk->labels.buffer);
-        return 0;
+    PyObject *storage = bytearray_storage(object);
+    if (storage == NULL) {
+        return (size_t)((PyByteArrayObject *)object)->ob_alloc;
     }
-    return (size_t)((PyByteArrayObject *)object)->ob_alloc;
+    if (Py_REFCNT(storage) == 1) {
+        return (size_t)Py_TYPE(storage)->tp_basicsize + read_items_size(walk, storage);
+    }
+    emit(walk, storage, walk->labels.buffer);
+    return 0;
 }
 
 size_t
