@@ -35,7 +35,12 @@ write_references(const Question *question, const char *title, const References *
     size_t shown = rows_for_text(question, references->count, USUAL_ROWS);
     for (size_t index = 0; index < shown; index++) {
         Reference reference = references->items[index];
-        output_format(output, "  %#16" PRIx64 "  ", snapshot->addresses[reference.other]);
+        if (snapshot->flags[reference.other] & OBJECT_ROOT) {
+            output_format(output, "  %16s  ", "root");
+        }
+        else {
+            output_format(output, "  %#16" PRIx64 "  ", snapshot->addresses[reference.other]);
+        }
         output_escaped(output, describe_object(snapshot, reference.other, &buffer));
         output_text(output, "  ");
         output_escaped(output, describe_label(snapshot, reference.label, &buffer));

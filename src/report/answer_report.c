@@ -116,10 +116,11 @@ write_accounts(Output *output, const Facts *facts, const Overview *overview)
                   facts->collector_enabled ? "on" : "off", (int)counts[0], (int)counts[1],
                   (int)counts[2], (int)thresholds[0], (int)thresholds[1], (int)thresholds[2],
                   grouped((int64_t)overview->frozen).text);
-    output_format(output,
-                  "Unaccounted for: %s objects held from C, %s with a deficit ('refscope audit')\n",
-                  grouped((int64_t)overview->audit.held_from_c).text,
-                  grouped((int64_t)overview->audit.deficits).text);
+    output_format(
+        output, "Unaccounted for: %s object%s held from C, %s with a deficit ('refscope audit')\n",
+        grouped((int64_t)overview->audit.held_from_c).text,
+        plural((int64_t)overview->audit.held_from_c),
+        grouped((int64_t)overview->audit.deficits).text);
     uint64_t inside = overview->totals.bytes, resident = facts->resident_bytes;
     if (resident / 2 > inside && resident - inside > NOTABLE_BYTES) {
         output_format(

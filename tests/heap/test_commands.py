@@ -130,5 +130,8 @@ def test_colour_only_on_a_willing_terminal(shop, no_color, styled):
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": no_color}
     subprocess.run([REFSCOPE, "top", shop, "-n", "1"], stdout=theirs, env=environment, check=True)
     os.close(theirs)
-    assert (b"\x1b[1m" in os.read(ours, 4096)) == styled
+    shown = b""
+    while b"more types" not in shown:
+        shown += os.read(ours, 4096)
+    assert (b"\x1b[1m" in shown) == styled
     os.close(ours)

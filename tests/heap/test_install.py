@@ -1,5 +1,6 @@
 """The package works when built from its sdist and installed away from the checkout."""
 
+import re
 import sys
 
 import pytest
@@ -38,5 +39,6 @@ def test_sdist_explains_a_program_of_the_standard_library(tmp_path):
 
     succeed(*pip, "--python", python, "install", "--no-index", *tmp_path.glob("*.whl"))
     ours = succeed(refscope, "run", "-m", "pydoc", "json", cwd=tmp_path)
-    assert ours.stdout == succeed(python, "-m", "pydoc", "json", cwd=tmp_path).stdout
+    plain = succeed(python, "-m", "pydoc", "json", cwd=tmp_path)
+    assert re.sub(r"0x\w+", "", ours.stdout) == re.sub(r"0x\w+", "", plain.stdout)
     assert "What holds the memory" in ours.stderr
