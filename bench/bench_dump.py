@@ -8,7 +8,7 @@ import time
 import refscope
 from measure import Row, in_fresh_python
 
-REPEATS = 7
+REPEATS = 11
 
 
 def time_fork():

@@ -3,7 +3,6 @@
 It talks to src/cli/attach_request.c, a line at a time.
 """
 
-import contextlib
 import os
 import sys
 
@@ -27,9 +26,6 @@ def main(arguments: list[str]) -> int:
         try:
             _say("@sent ")
             sys.stdin.read()
-        finally:
-            # The input ends even if the attacher is killed. A process has room for one request, so
-            # an empty one takes the place of any that it has not yet looked at.
-            with contextlib.suppress(Exception):
-                sys.remote_exec(process, os.devnull)
+        finally:  # the input ends even if the attacher is killed
+            _native.withdraw_request(process, script)
     return 0

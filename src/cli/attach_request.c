@@ -12,7 +12,7 @@
 
 /* How long each step towards the target is given, before a rougher one is tried. */
 #define SECONDS_BEFORE_WAKING 0.1
-#define SECONDS_BEFORE_GDB 0.9
+#define SECONDS_BEFORE_GDB 0.2
 #define SECONDS_TO_START_PYTHON 60
 
 typedef struct {

@@ -115,7 +115,7 @@ remote_open(Remote *remote, Arena *arena, uint32_t process, Error *error)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%" PRIu32 "/mem", process);
-    *remote = (Remote){process, open(path, O_RDONLY | O_CLOEXEC)};
+    *remote = (Remote){process, open(path, O_RDWR | O_CLOEXEC)};
     if (remote->memory < 0) {
         return errno == EACCES || errno == EPERM
                    ? refuse_access(process, error)
@@ -138,6 +138,12 @@ bool
 remote_read(const Remote *remote, uint64_t address, void *bytes, size_t length)
 {
     return pread(remote->memory, bytes, length, (off_t)address) == (ssize_t)length;
+}
+
+bool
+remote_write(const Remote *remote, uint64_t address, const void *bytes, size_t length)
+{
+    return pwrite(remote->memory, bytes, length, (off_t)address) == (ssize_t)length;
 }
 
 /* Reading the memory of a program that has gone gives an end of file, and never an error. */

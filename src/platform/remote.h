@@ -1,4 +1,4 @@
-/* Looking at another process from outside. Only remote_wake() disturbs it. */
+/* Looking at another process from outside. Only remote_write() and remote_wake() disturb it. */
 #pragma once
 
 #include "base/array.h"
@@ -36,6 +36,7 @@ bool remote_open(Remote *remote, Arena *arena, uint32_t process, Error *error);
 void remote_close(Remote *remote);
 
 bool remote_read(const Remote *remote, uint64_t address, void *bytes, size_t length);
+bool remote_write(const Remote *remote, uint64_t address, const void *bytes, size_t length);
 
 /* False once it has ended, or has become another program. */
 bool remote_is_running(const Remote *remote);

@@ -7,6 +7,7 @@
 #include "platform/threads.h"
 
 #include <limits.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -21,6 +22,7 @@
 enum {
     ROUNDS_PER_SECOND = 200, /* of the keeper */
     MOST_IDLE_SECONDS = 30,
+    NICENESS = 5, /* on a shared CPU, the program gets three parts in four */
 };
 
 typedef enum {
@@ -77,6 +79,8 @@ do_work(void *context, Error *error)
 static _Noreturn void
 live_as_twin(Twin *twin)
 {
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+    sched_yield(); /* the program may be waiting for this very CPU */
     close_descriptors();
     process_volunteer_for_oom_kill();
     prctl(PR_SET_NAME, TWIN_NAME);

@@ -236,13 +236,23 @@ def test_a_target_that_cannot_read_our_installation(attach, tmp_path):
     assert ((tmp_path / "a").stat().st_uid, count(tmp_path / "a")) == (0, 1234)
 
 
+def test_a_signal_after_attach_has_its_usual_effect(attach):
+    with service(
+        "import signal; signal.signal(15, lambda *_: exit(7)); ready(); input()"
+    ) as process:
+        wait_until(lambda: status(process.pid, "State") == "S")
+        for environment in [None, WITHOUT_GDB]:
+            attach(process.pid, "--no-report", "--timeout", 1, env=environment)
+        process.terminate()
+        assert process.wait(10) == 7
+    assert process.errors == ""
+
+
 @needs_gdb
-@pytest.mark.once
+@pytest.mark.skipif(HAS_REMOTE_EXEC, reason="the waiting script would take the signal")
 @pytest.mark.parametrize("wait", ["time.sleep(600)", "input()"])
 def test_a_signal_that_comes_while_gdb_is_attached_is_not_put_off(tmp_path, wait):
     source = f"import signal, time; signal.signal(15, lambda *_: exit(7)); ready(); {wait}"
-    if HAS_REMOTE_EXEC and "sleep" in wait:
-        pytest.skip("gdb is not needed for that")
     with service(source) as process:
         command = [REFSCOPE, "attach", str(process.pid), "--no-report"]
         with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as attacher:

@@ -29,6 +29,12 @@ uint64_t count_blocks(void);
  */
 void use_scratch_allocator(void);
 
+/* withdraw.c */
+
+/* For the attacher: cancels sys.remote_exec(process, script) unless it has been served. The process
+ * must run the same version of CPython as this one. */
+void withdraw_remote_exec(uint32_t process, const char *script);
+
 /* attached.c */
 
 /* The way in for `refscope attach`, from gdb or from a script. Needs no GIL, and returns at once.

@@ -160,6 +160,18 @@ answer_attach(PyObject *Py_UNUSED(module), PyObject *arguments)
     Py_RETURN_NONE;
 }
 
+static PyObject *
+withdraw_request(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    unsigned process;
+    const char *script;
+    if (!PyArg_ParseTuple(arguments, "Is", &process, &script)) {
+        return NULL;
+    }
+    withdraw_remote_exec(process, script);
+    Py_RETURN_NONE;
+}
+
 int
 add_dump(PyObject *module)
 {
@@ -169,6 +181,7 @@ add_dump(PyObject *module)
         {"dump_into_folder", dump_into_folder, METH_VARARGS,
          "Starts a dump under a new name. The outcome goes to standard error."},
         {"answer_attach", answer_attach, METH_VARARGS, "Called by `refscope attach`'s script."},
+        {"withdraw_request", withdraw_request, METH_VARARGS, "Undoes sys.remote_exec()."},
         {0},
     };
     return PyModule_AddType(module, &dump_type) < 0 ? -1 : PyModule_AddFunctions(module, functions);
