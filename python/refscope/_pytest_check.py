@@ -7,6 +7,7 @@ is the one that pytest reports. Fixtures of wider scope stay up until the check 
 from __future__ import annotations
 
 import contextlib
+import sys
 import types
 import warnings
 from collections.abc import Iterator
@@ -21,9 +22,9 @@ from refscope._native import Error
 
 _PYTEST_MODULES = ("_pytest", "pluggy", "xdist", "execnet")
 
-# The values of the running test's wider fixtures. pytest holds them too, but what it keeps is not
-# counted, and a pile inside a fixture must be. This is the shorter path.
-fixture = types.SimpleNamespace()
+# Holds the running test's wider fixtures. pytest holds them too, but what it keeps is not
+# counted, and a pile inside a fixture must be. A module of the user's is the preferred path.
+_FIXTURES = "<fixtures>"
 
 
 def settings_for(item: pytest.Item) -> Check | None:
@@ -66,10 +67,12 @@ class _Repetition:
         return runtestprotocol(self.item, log=False, nextitem=self.item.parent)  # type: ignore[arg-type]
 
     def _hold_wider_fixtures(self) -> None:
+        holder = sys.modules[_FIXTURES] = types.ModuleType(_FIXTURES)
+        holder.__file__ = _FIXTURES
         information = getattr(self.item, "_fixtureinfo", None)
         for name, definitions in information.name2fixturedefs.items() if information else ():
             if definitions and definitions[-1].cached_result is not None:
-                setattr(fixture, name, definitions[-1].cached_result[0])
+                setattr(holder, name, definitions[-1].cached_result[0])
 
     def _run_first(self) -> None:
         logged = self.tally.logged
@@ -119,7 +122,7 @@ def run_checked(
     except (_Unchecked, Error, MemoryError) as reason:
         verdict = str(reason)
     finally:
-        vars(fixture).clear()
+        sys.modules.pop(_FIXTURES, None)
     reports = repetition.reports
     failed = any(report.failed for report in reports) and tally.logged == logged
     if not reports or (failed and check.pad):

@@ -212,10 +212,16 @@ def test_a_leak_spread_over_many_objects_is_one_finding(planted_c):
     assert finding.sites[0].function == "extra_incref"
 
 
-def test_a_cycle_through_a_type_with_no_traversal_always_fails(planted_c):
+@pytest.fixture(params=["planted_c", pytest.param("planted_pybind11", marks=pytest.mark.once)])
+def box_type(request):
+    """Its instances report no references."""
+    return request.getfixturevalue(request.param).Box
+
+
+def test_a_cycle_through_a_type_with_no_traversal_always_fails(box_type):
     def operation():
         payload = Payload()
-        payload.box = planted_c.Box()
+        payload.box = box_type()
         payload.box.set(payload)
 
     [finding] = find_leaks(operation).findings
@@ -223,12 +229,12 @@ def test_a_cycle_through_a_type_with_no_traversal_always_fails(planted_c):
     assert "Box" in finding.path
 
 
-def test_what_a_retained_instance_hides_is_no_further_finding(planted_c):
+def test_what_a_retained_instance_hides_is_no_further_finding(box_type):
     boxes = []
 
     def operation():
         for item in (TARGET, Payload()):
-            boxes.append(planted_c.Box())
+            boxes.append(box_type())
             boxes[-1].set(item)
 
     assert [finding.kind for finding in find_leaks(operation).findings] == ["retained"]

@@ -171,6 +171,18 @@ join_crowd(Round *round, Crowds *crowds, const Series *series)
     }
 }
 
+/* A class is better known by its name than by any path. */
+static Path
+identify(Round *round, Node object)
+{
+    if (snapshot_role(round->snapshot, object) != ROLE_CLASS) {
+        return round_path(round, object);
+    }
+    Output name = {.arena = round->arena};
+    path_write_object(round->snapshot, object, &name);
+    return (Path){output_collected(&name)};
+}
+
 static void
 add_crowds(Round *round, const Crowds *crowds)
 {
@@ -179,7 +191,7 @@ add_crowds(Round *round, const Crowds *crowds)
             Finding *finding = round_add(round, crowd->kind, crowd->example, &crowd->trend);
             finding->unit = UNIT_REFERENCE;
             finding->objects = crowd->objects;
-            finding_set_path(finding, round_path(round, crowd->example));
+            finding_set_path(finding, identify(round, crowd->example));
         }
     }
 }

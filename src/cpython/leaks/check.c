@@ -115,7 +115,7 @@ sample_now(Check *check, Error *error)
     check->latest = NULL;
     check->latest = take_sample(arena_new(check->arena), &check->padding, check->ledger,
                                 check->baseline, error);
-    check->calls_at_latest = check->leaks->calls;
+    check->calls_at_latest = check->latest ? check->leaks->calls : -1;
     return check->latest != NULL;
 }
 
@@ -188,6 +188,10 @@ look_for_cycles(Check *check, Error *error)
     ledger_locate_births(check->ledger, NULL);
     if (was_enabled) {
         PyGC_Enable();
+    }
+    if (called && findings->count == 0 && ledger_count_objects(check->ledger, BATCH_COUNT) < 2) {
+        check->calls_at_latest = check->leaks->calls; /* nothing that a sample would show */
+        return true;
     }
     if (!called || !sample_now(check, error)) {
         return false;

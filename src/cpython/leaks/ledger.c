@@ -11,6 +11,7 @@ enum {
     /* The collector's header and an instance's pointers to its dict each take this much. */
     PREHEADER_STEP = 2 * sizeof(void *),
     LONGEST_PREHEADER = 2 * PREHEADER_STEP,
+    LOWEST_LINK = 1 << 22, /* no heap begins lower */
     MOST_LOCATED_BIRTHS = 100000,
 };
 
@@ -275,11 +276,14 @@ ledger_object_in(const Ledger *ledger, const Block *block)
     return NULL;
 }
 
-/* On a free list, an object has no count, or a link in its place. */
+/* On a free list, an object has no count, or a link in its place. Strings have no free list, and
+ * interning can make one immortal. */
 static bool
-is_alive(const PyObject *object)
+is_alive(PyObject *object)
 {
-    return object_count_word(object) > 0 && object_count_word(object) <= UINT32_MAX;
+    int64_t count = object_count_word(object);
+    return count > 0 &&
+           (count < LOWEST_LINK || (PyUnicode_CheckExact(object) && count <= UINT32_MAX));
 }
 
 const Block *
@@ -339,4 +343,15 @@ ledger_list_objects(Ledger *ledger, Arena *arena, Objects *objects, Error *error
         }
     }
     return true;
+}
+
+size_t
+ledger_count_objects(const Ledger *ledger, Batch batch)
+{
+    size_t count = 0;
+    ARRAY_EACH (block, &ledger->blocks) {
+        PyObject *object = block->birth.batch == batch ? ledger_object_in(ledger, block) : NULL;
+        count += object != NULL && is_alive(object);
+    }
+    return count;
 }

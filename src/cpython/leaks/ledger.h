@@ -51,6 +51,9 @@ void ledger_observe(Ledger *ledger, LedgerObserver observer);
  * learns which types there are now, and appends the live objects. */
 bool ledger_list_objects(Ledger *ledger, Arena *arena, Objects *objects, Error *error);
 
+/* How many blocks of a batch hold a live object. */
+size_t ledger_count_objects(const Ledger *ledger, Batch batch);
+
 /* The object in a block, alive or dying, if its type was there at the last listing; or NULL. */
 PyObject *ledger_object_in(const Ledger *ledger, const Block *block);
 

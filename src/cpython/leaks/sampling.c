@@ -1,6 +1,7 @@
 #include "cpython/leaks/sampling.h"
 
 #include "cpython/capture/capture.h"
+#include "cpython/leaks/hidden.h"
 #include "cpython/tracing/versions.h"
 #include "platform/process.h"
 #include "platform/usage.h"
@@ -57,82 +58,6 @@ clear_exemptions(Snapshot *snapshot)
     }
 }
 
-/* ---- References that an extension's type does not report ---- */
-
-typedef struct {
-    Sample *sample;
-    const Sample *baseline;
-    Map explained; /* by target */
-    ARRAY(HiddenReference) found;
-} Scan;
-
-static bool
-has_reference_to(const Snapshot *snapshot, Node source, Node target)
-{
-    EACH_REFERENCE (edge, snapshot, source) {
-        if (snapshot->targets[edge] == target) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* A pointer may be borrowed, so it is believed only while there is a new surplus to explain. */
-static void
-consider_pointer(Scan *scan, Node source, Node target)
-{
-    const Sample *sample = scan->sample;
-    Node earlier = sample_is_young(sample, target)
-                       ? NO_NODE
-                       : sample_find(scan->baseline, sample->snapshot->addresses[target]);
-    int64_t unexplained = sample->surpluses[target] -
-                          (earlier == NO_NODE ? 0 : LARGER(scan->baseline->surpluses[earlier], 0));
-    if (unexplained <= 0 || has_reference_to(sample->snapshot, source, target)) {
-        return;
-    }
-    uint32_t *explained = map_slot(&scan->explained, target);
-    *explained = *explained == MAP_ABSENT ? 0 : *explained;
-    if (*explained < unexplained) {
-        ++*explained;
-        ARRAY_PUSH(sample->snapshot->arena, &scan->found, (HiddenReference){source, target});
-    }
-}
-
-static void
-scan_fields(Scan *scan, Node source, const Block *block)
-{
-    char *object = (char *)(uintptr_t)scan->sample->snapshot->addresses[source];
-    const PyTypeObject *type = Py_TYPE((PyObject *)object);
-    Py_ssize_t size = SMALLER(type->tp_basicsize, block->start + block->size - object);
-    for (Py_ssize_t offset = sizeof(PyObject); offset + SIZEOF_VOID_P <= size;
-         offset += SIZEOF_VOID_P) {
-        Node target = sample_find(scan->sample, *(uintptr_t *)(object + offset));
-        if (target != NO_NODE && target != source && offset != type->tp_weaklistoffset) {
-            consider_pointer(scan, source, target);
-        }
-    }
-}
-
-/* Without these, what a type with no tp_traverse holds would pass for an orphan or a leaked
- * reference, and a cycle through it would not be seen. */
-static void
-add_hidden_references(Sample *sample, const Ledger *ledger, const Sample *baseline)
-{
-    const Snapshot *snapshot = sample->snapshot;
-    Scan scan = {sample, baseline, {.arena = snapshot->arena}};
-    for (Node object = 0; object < snapshot->object_count; object++) {
-        Role role = snapshot_role(snapshot, object);
-        if (sample_is_young(sample, object) &&
-            (role == ROLE_INSTANCE || role == ROLE_MACHINERY || role == ROLE_EXCEPTION)) {
-            scan_fields(&scan, object, ledger_block_of(ledger, snapshot->addresses[object]));
-        }
-    }
-    if (scan.found.count > 0) {
-        sample_add_references(sample, scan.found.items, scan.found.count);
-        sample_finish(sample);
-    }
-}
-
 Sample *
 take_sample(Arena *arena, Padding *padding, Ledger *ledger, const Sample *baseline, Error *error)
 {
@@ -156,7 +81,7 @@ take_sample(Arena *arena, Padding *padding, Ledger *ledger, const Sample *baseli
     padding_discount(padding, sample);
     sample_finish(sample);
     if (ledger != NULL) {
-        add_hidden_references(sample, ledger, baseline);
+        add_hidden_references(sample, baseline, ledger);
     }
     padding_review(padding, sample);
     return sample;
