@@ -30,8 +30,8 @@ def assert_clean(statements):
     assert (result.returncode, result.stdout) == (0, ""), result.stdout + result.stderr
 
 
-def test_free_lists_interned_names_and_the_type_cache():
-    assert_clean(CACHES.split("\n")[1:10])
+def test_free_lists_interned_names_and_caches():
+    assert_clean(CACHES.split("\n")[1:17])
 
 
 @pytest.mark.once

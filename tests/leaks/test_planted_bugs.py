@@ -105,6 +105,14 @@ ONLY_IN_C = {
     "lost large bytes": (lambda m: m.lose_bytes(5000), "orphan", "bytes", 1, "lose_bytes"),
 }  # fmt: skip
 
+ON_EVERY_INTERPRETER = {
+    "error path",
+    "stolen reference released",
+    "heap type not released",
+    "lost string",
+    "lost float",
+}
+
 
 @pytest.fixture(autouse=True)
 def _stack(monkeypatch):
@@ -135,7 +143,13 @@ def check_bug(module, bug):
     return finding
 
 
-@pytest.mark.parametrize("name", EVERYWHERE | ONLY_IN_C)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=() if name in ON_EVERY_INTERPRETER else pytest.mark.once)
+        for name in EVERYWHERE | ONLY_IN_C
+    ],
+)
 def test_bug_in_c(planted_c, name):
     finding = check_bug(planted_c, (EVERYWHERE | ONLY_IN_C)[name])
     site = finding.sites[0]
@@ -162,6 +176,7 @@ def test_correct_code_is_clean(planted_c):
     assert not find_leaks(lambda: use_correctly(planted_c, Payload())).findings
 
 
+@pytest.mark.once
 def test_two_acquisitions_and_one_release_are_all_shown(planted_c):
     leaks = find_leaks(lambda: planted_c.two_taken([TARGET]))
     [finding] = leaks.findings
@@ -172,6 +187,7 @@ def test_two_acquisitions_and_one_release_are_all_shown(planted_c):
     assert "any one of these" in str(leaks)
 
 
+@pytest.mark.once
 def test_two_bugs_on_one_object_are_both_named(planted_c):
     leaks = find_leaks(
         lambda: (planted_c.extra_incref(TARGET), planted_c.missing_decref(get_target))
@@ -205,6 +221,7 @@ def test_none_is_checked_only_where_it_is_mortal(planted_c):
         assert "immortal objects" in str(leaks)
 
 
+@pytest.mark.once
 def test_a_leak_spread_over_many_objects_is_one_finding(planted_c):
     pool = [Payload() for _ in range(5000)]
     [finding] = find_leaks(lambda: planted_c.extra_incref(pool[next(TURNS) % len(pool)])).findings
@@ -252,6 +269,7 @@ def test_native_growth(planted_c, function, size):
     assert "allocation profiler" in str(leaks)
 
 
+@pytest.mark.once
 def test_without_watchpoints_it_classifies_and_says_why_the_line_is_missing(planted_c):
     bystanders = [Payload() for _ in range(4)]
     with trace(*bystanders, limit=0):

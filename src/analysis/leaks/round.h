@@ -12,6 +12,9 @@ typedef struct {
     Ignored ignored;
     Findings findings;
     bool undecided; /* something is steady that is no finding yet */
+    /* Young objects by the hash of their type's name: in the round before, and in this one. */
+    const Map *earlier_population;
+    Map *population;
     Map piles;      /* the shapes under which young objects pile up */
     Shapes *shapes; /* NULL until round_shapes() */
 } Round;

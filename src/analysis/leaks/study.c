@@ -12,6 +12,7 @@ struct Study {
     Batches batches;
     Ignored ignored;
     Drift *drift;
+    Map populations[BATCH_COUNT + 1];
     int64_t object_bytes;
     Trend allocated, resident;
     Findings findings;
@@ -94,6 +95,9 @@ study_new(Arena *arena, const Sample *baseline, Ignored ignored)
 {
     Study *study = ALLOCATE(arena, Study, 1);
     study->ignored = ignored;
+    for (size_t index = 0; index < LENGTH_OF(study->populations); index++) {
+        study->populations[index].arena = arena;
+    }
     study->drift = drift_new(arena, baseline);
     study->object_bytes = (int64_t)heap_totals(baseline->heap)->bytes;
     return study;
@@ -160,6 +164,8 @@ study_add_batch(Study *study, const Sample *sample, int64_t calls, Footprint gro
     Arena *arena = sample->snapshot->arena;
     Round round = {sample, sample->snapshot, arena, &study->batches, study->ignored};
     round.piles = (Map){.arena = arena};
+    round.population = &study->populations[study->batches.count];
+    round.earlier_population = round.population - 1;
     find_survivors(&round);
     find_drift(&round, study->drift);
     find_native_growth(&round, study);

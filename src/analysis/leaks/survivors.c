@@ -76,8 +76,28 @@ find_cohort(const Cohorts *cohorts, uint32_t group, Node object)
     return index == MAP_ABSENT ? NULL : &cohorts->all.items[index];
 }
 
+static uint64_t
+population_key(const Round *round, const Cohort *cohort)
+{
+    const char *name = snapshot_type_name(round->snapshot, cohort->example);
+    return hash_bytes(0, name, strlen(name));
+}
+
+/* A cache that evicts by use, or at random, can keep a few from every batch. But for each that it
+ * takes in it lets one go, so there come to be no more of them. */
 static bool
-any_type_is_steady(const Round *round)
+is_steady(const Round *round, const Cohort *cohort)
+{
+    uint64_t key = population_key(round, cohort);
+    uint32_t earlier = map_get(round->earlier_population, key);
+    int64_t gain = (int64_t)map_get(round->population, key) - (earlier == MAP_ABSENT ? 0 : earlier);
+    return trend_is_steady(&cohort->trend, round->batches) &&
+           (round->batches->count < BATCH_COUNT || 4 * gain >= cohort->trend.in[BATCH_LAST]);
+}
+
+/* Returns whether the survivors of any type are steady. */
+static bool
+count_population(Round *round)
 {
     Cohorts types = {round->sample, round->arena, {.arena = round->arena}};
     for (Node object = 0; object < round->snapshot->object_count; object++) {
@@ -85,12 +105,13 @@ any_type_is_steady(const Round *round)
             enrol(&types, 0, object, NO_NODE);
         }
     }
+    bool any = false;
     ARRAY_EACH (cohort, &types.all) {
-        if (trend_is_steady(&cohort->trend, round->batches)) {
-            return true;
-        }
+        *map_slot(round->population, population_key(round, cohort)) =
+            (uint32_t)trend_total(&cohort->trend);
+        any |= trend_is_steady(&cohort->trend, round->batches);
     }
-    return false;
+    return any;
 }
 
 /* ---- Live objects ---- */
@@ -192,8 +213,7 @@ add_piles(Round *round, const Cohorts *cohorts)
 {
     Map registries = {.arena = round->arena};
     ARRAY_EACH (cohort, &cohorts->all) {
-        if (cohort->group >= GROUP_UNEXPLAINED ||
-            !trend_is_steady(&cohort->trend, round->batches)) {
+        if (cohort->group >= GROUP_UNEXPLAINED || !is_steady(round, cohort)) {
             continue;
         }
         uint32_t *best = map_slot(&round->piles, cohort->group);
@@ -275,7 +295,7 @@ add_hidden_cycles(Round *round, const Cohorts *cohorts)
     ARRAY_EACH (group, &cycles.groups) {
         Node start = group->loop.items[0].object;
         const Cohort *cohort = find_cohort(cohorts, GROUP_GARBAGE, start);
-        if (cohort != NULL && trend_is_steady(&cohort->trend, batches)) {
+        if (cohort != NULL && is_steady(round, cohort)) {
             Finding *finding = round_add(round, LEAK_HIDDEN_CYCLE, start, &cohort->trend);
             finding->per_call = (double)group->count / (double)batches->calls[latest];
             finding_set_path(finding, group->path);
@@ -287,13 +307,13 @@ add_hidden_cycles(Round *round, const Cohorts *cohorts)
 void
 find_survivors(Round *round)
 {
-    if (!any_type_is_steady(round)) {
+    if (!count_population(round)) {
         return;
     }
     Cohorts cohorts = {round->sample, round->arena, {.arena = round->arena}};
     enrol_live_objects(round, &cohorts);
     ARRAY_EACH (cohort, &cohorts.all) {
-        if (cohort->group == GROUP_UNEXPLAINED && trend_is_steady(&cohort->trend, round->batches)) {
+        if (cohort->group == GROUP_UNEXPLAINED && is_steady(round, cohort)) {
             add_orphans(round, cohort);
         }
     }

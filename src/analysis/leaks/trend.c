@@ -5,12 +5,12 @@
 /* How many times slower than another a batch may grow, and still be said to keep pace. */
 #define TOLERANCE 2.2
 
-/* A leak on one call in many falls unevenly into batches, so each gets the benefit of one. */
+/* A leak on one call in many falls unevenly into batches, so each figure is give or take a half. */
 static bool
 keeps_pace(const Trend *trend, const Batches *batches, Batch batch, Batch other)
 {
-    double most = (double)(trend->in[batch] + 1) / (double)batches->calls[batch];
-    double least = (double)(trend->in[other] - 1) / (double)batches->calls[other];
+    double most = ((double)trend->in[batch] + 0.5) / (double)batches->calls[batch];
+    double least = ((double)trend->in[other] - 0.5) / (double)batches->calls[other];
     return most * TOLERANCE >= least;
 }
 

@@ -65,7 +65,8 @@ watch_old_object(Check *check, Case *watched)
         if (!check_call(check, BATCH_COUNT)) {
             return false;
         }
-    } while (++calls < calls_to_watch(per_call) && !witness_is_full(check->witness) &&
+        calls++;
+    } while (calls < calls_to_watch(per_call) && !witness_is_full(check->witness) &&
              usage_clock() - start < WATCHING_SECONDS * ((double)calls * per_call < 1 ? 16 : 1));
     settle_heap();
     Testimony testimony = witness_finish(check->witness);

@@ -26,7 +26,7 @@ struct Ledger {
     Map index; /* by address; an entry is used again when its block is */
     ARRAY(Block) blocks;
     Map types;
-    AllocationListener allocations, births;
+    AllocationListener allocations;
     LedgerObserver observer;
     Batch batch;
     uint64_t call, allocation_count;
@@ -109,11 +109,11 @@ static void
 note_birth(Ledger *ledger, void *start, const void *caller)
 {
     Block *block = find_block(ledger, start);
-    if (ledger->locator == NULL || block == NULL || block->size == 0) {
+    if (block == NULL || block->size == 0) {
         return;
     }
-    block->birth.place = UNKNOWN_PLACE;
-    if (ledger->located_count++ < MOST_LOCATED_BIRTHS) {
+    block->birth = (Birth){.is_young = true, .batch = (uint8_t)ledger->batch};
+    if (ledger->locator != NULL && ledger->located_count++ < MOST_LOCATED_BIRTHS) {
         bool taken = watch_lock(); /* a watch's callback may share the locator */
         protect(locate_birth, (Notice){ledger, start, caller});
         watch_unlock(taken);
@@ -193,8 +193,8 @@ ledger_open(Arena *arena)
 {
     Ledger *ledger = ALLOCATE(arena, Ledger, 1);
     *ledger = (Ledger){arena, .index = {arena}};
-    ledger->allocations = (AllocationListener){on_allocate, on_free, on_resize, .context = ledger};
-    ledger->births = (AllocationListener){.on_birth = on_birth, .context = ledger};
+    ledger->allocations =
+        (AllocationListener){on_allocate, on_free, on_resize, on_birth, .context = ledger};
     allocations_listen(&ledger->allocations);
     return ledger;
 }
@@ -224,7 +224,7 @@ void
 ledger_close(Ledger *ledger)
 {
     if (ledger != NULL) {
-        ledger_locate_births(ledger, NULL);
+        free_lists_restore();
         allocations_stop_listening(&ledger->allocations);
     }
 }
@@ -236,7 +236,7 @@ ledger_begin_call(Ledger *ledger, Batch batch)
     PyTypeObject *const recycled[] = {&PyFloat_Type, &PyTuple_Type, &PyList_Type, &PyDict_Type};
     ledger->batch = batch;
     ledger->call++;
-    for (size_t index = 0; ledger->locator != NULL && index < LENGTH_OF(recycled); index++) {
+    for (size_t index = 0; index < LENGTH_OF(recycled); index++) {
         free_list_bypass(recycled[index]);
     }
 }
@@ -244,13 +244,6 @@ ledger_begin_call(Ledger *ledger, Batch batch)
 void
 ledger_locate_births(Ledger *ledger, Locator *locator)
 {
-    if (locator != NULL) {
-        allocations_listen(&ledger->births);
-    }
-    else if (ledger->locator != NULL) {
-        allocations_stop_listening(&ledger->births);
-        free_lists_restore();
-    }
     ledger->locator = locator;
     ledger->located_count = 0;
 }

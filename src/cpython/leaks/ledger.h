@@ -5,7 +5,8 @@
  * header; to leave no stale header to be mistaken for one, each block is wiped as it is handed out.
  *
  * A full collection empties the interpreter's free lists. After one, every new object is in a block
- * that was handed out later. */
+ * that was handed out later. A block that passes through a free list is dated again, by the
+ * reference tracer; before 3.13, the free lists are kept empty instead. */
 #pragma once
 
 #include "cpython/python.h"
