@@ -1,8 +1,11 @@
 #include "cpython/module.h"
 
 #include "base/array.h"
+#include "cpython/text.h"
+#include "platform/file.h"
 
 static PyObject *error_type;
+static uint64_t first_standard_error;
 
 PyObject *
 error_class(void)
@@ -34,6 +37,27 @@ raise_error(const Error *error)
         Py_DECREF(arguments);
     }
     return NULL;
+}
+
+const char *
+hook_setting(Arena *arena, PyObject *settings, const char *name)
+{
+    PyObject *value = dict_scan_for(settings, name);
+    PyObject *bytes = value ? PyUnicode_EncodeFSDefault(value) : NULL;
+    if (bytes == NULL) {
+        return NULL;
+    }
+    /* If this allocation fails the process exits, so the reference is not missed. */
+    const char *copy =
+        arena_copy_text(arena, PyBytes_AS_STRING(bytes), (size_t)PyBytes_GET_SIZE(bytes));
+    Py_DECREF(bytes);
+    return copy;
+}
+
+bool
+standard_error_is_unchanged(void)
+{
+    return stream_identity(stderr) == first_standard_error;
 }
 
 bool
@@ -84,6 +108,7 @@ PyInit__native(void)
         add_error_class, add_snapshots, add_run_hooks, add_object_graph,
         add_tracing,     add_leaks,     add_dump,
     };
+    first_standard_error = stream_identity(stderr);
     PyObject *module = PyModule_Create(&definition);
     for (size_t index = 0; module != NULL && index < LENGTH_OF(parts); index++) {
         if (parts[index](module) < 0) {

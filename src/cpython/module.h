@@ -17,6 +17,13 @@ bool require_known_interpreter(Error *error);
 /* What an output has collected, as a str. */
 PyObject *text_from_output(const Output *output);
 
+/* A copy of one of the settings that the launcher gives a hook, or NULL if it was not given. A path
+ * keeps its bytes, whatever their encoding. */
+const char *hook_setting(Arena *arena, PyObject *settings, const char *name);
+
+/* A program that closed descriptor 2 may have its own data behind that number by now. */
+bool standard_error_is_unchanged(void);
+
 /* Each part adds its functions and types, and returns 0, or -1 with an exception set. */
 int add_snapshots(PyObject *module);
 int add_run_hooks(PyObject *module);

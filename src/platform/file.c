@@ -1,5 +1,7 @@
 #include "platform/file.h"
 
+#include "base/map.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -177,6 +179,15 @@ void
 file_close(OpenFile *file)
 {
     close(file->descriptor);
+}
+
+uint64_t
+stream_identity(FILE *stream)
+{
+    struct stat status;
+    return fstat(fileno(stream), &status) == 0
+               ? hash_word(hash_word(0, status.st_dev), status.st_ino)
+               : 0;
 }
 
 bool

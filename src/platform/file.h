@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 
+#include <stdint.h>
 #include <stdio.h>
 
 /* A file that has no name until it is complete, so that a crash or a full disk leaves nothing
@@ -38,6 +39,9 @@ typedef struct {
 bool file_open(OpenFile *file, const char *path, Error *error);
 bool file_read(OpenFile *file, void *bytes, size_t length, size_t *length_read, Error *error);
 void file_close(OpenFile *file);
+
+/* A number for the file behind a stream, which changes if its descriptor is closed and reused. */
+uint64_t stream_identity(FILE *stream);
 
 /* Whether `stream` is a terminal, and whether it is one whose user wants colour. */
 bool stream_is_terminal(FILE *stream);

@@ -170,6 +170,12 @@ def test_launcher_leaves_nothing_in_the_heap():
     ] == []
 
 
+def test_report_never_lands_in_the_programs_file(tmp_path):
+    run_code("import os; os.close(2); assert os.open('data', os.O_WRONLY | os.O_CREAT) == 2")
+    assert (tmp_path / "data").read_text() == ""
+    assert count_of("Marker") == 0
+
+
 def test_failed_save_still_reports():
     result = cli("run", "-o", "/dev/full", "-c", "raise SystemExit(5)")
     assert result.returncode == 5

@@ -1,12 +1,14 @@
 """`why`, `cycles` and `diff` on live heaps, checked by doing what they say."""
 
 import collections
+import contextlib
 import functools
 import gc
 import operator
 import random
 import re
 import sys
+import threading
 import types
 import weakref
 
@@ -139,6 +141,33 @@ def test_paths_read_as_python(app):
         "app.task.keywords[*]",
     ]
     assert "app.rows[1]['key']" in paths(Target, values=True)
+
+
+def test_stack_of_a_frame_that_is_inside_c(app):
+    def work():
+        try:
+            raise KeyError
+        except KeyError:
+            with contextlib.nullcontext():
+                for _ in [Target()]:
+                    del _
+                    [
+                        Target() if number < 3 else ready.release() or gate.acquire()
+                        for number in range(4)
+                    ]
+
+    ready, gate = threading.Lock(), threading.Lock()
+    ready.acquire()
+    gate.acquire()
+    thread = threading.Thread(target=work)
+    thread.start()
+    ready.acquire()
+    snapshot = refscope.snapshot()
+    gate.release()
+    thread.join()
+    holders = snapshot.why(Target).holders
+    assert [holder.count for holder in holders] == [3, 1]
+    assert all("work" in holder.path and "() → stack" in holder.path for holder in holders), holders
 
 
 def test_weak_references_hold_nothing(app):

@@ -93,7 +93,6 @@ read_frame(Walk *walk, Frame *frame)
     emit_slot(walk, frame_function_slot(frame), walk->labels.function);
     emit(walk, frame->f_locals, walk->labels.locals);
 
-    /* Where the stack's depth is unknown, what it holds will show as held from C. */
     int count = frame_slot_count(frame) < 0 ? code->co_nlocalsplus : frame_slot_count(frame);
     for (int index = 0; index < count; index++) {
         Label label = walk->labels.stack;
@@ -102,6 +101,9 @@ read_frame(Walk *walk, Frame *frame)
             label = label_new(LABEL_LOCAL, name_of_string(walk, name));
         }
         emit_slot(walk, slot_from(frame->localsplus[index]), label);
+    }
+    if (frame_slot_count(frame) < 0) {
+        read_unrecorded_stack(walk, frame);
     }
 }
 

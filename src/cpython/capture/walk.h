@@ -78,6 +78,7 @@ struct Walk {
     uint32_t *tallies; /* per row; all zero between uses */
     size_t tally_count;
     Nodes ours;
+    int *depths; /* per instruction of the frame being read */
 };
 
 static inline PyObject *
@@ -166,6 +167,9 @@ void remember_shared_keys(Walk *walk, PyDictKeysObject *keys);
 Reader read_module, read_class, read_function, read_code, read_generator, read_frame_object;
 void read_frame(Walk *walk, Frame *frame);
 uint8_t flags_of_frame(Walk *walk, const Frame *frame);
+
+/* read_stack.c */
+void read_unrecorded_stack(Walk *walk, Frame *frame);
 
 /* read_library.c */
 Reader read_lru_cache, read_lru_link, read_datetime, read_time, read_bytes_io, read_string_io,

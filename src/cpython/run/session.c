@@ -110,7 +110,7 @@ run_capture_on_signal(const char *occasion)
 void
 run_print_report(void)
 {
-    if (process_id() != session.process_id) {
+    if (process_id() != session.process_id || !standard_error_is_unchanged()) {
         return;
     }
     if (session.report.length > 0) {
@@ -126,33 +126,18 @@ run_print_report(void)
     session.process_id = 0;
 }
 
-/* NULL if the setting was not given. */
-static const char *
-copy_setting(PyObject *given, const char *name)
-{
-    PyObject *value = PyDict_GetItemString(given, name);
-    PyObject *encoded = value ? PyUnicode_EncodeFSDefault(value) : NULL;
-    if (encoded == NULL) {
-        return NULL;
-    }
-    const char *text = arena_copy_text(settings.arena, PyBytes_AS_STRING(encoded),
-                                       (size_t)PyBytes_GET_SIZE(encoded));
-    Py_DECREF(encoded);
-    return text;
-}
-
 static void
 read_settings(PyObject *given)
 {
     settings.arena = arena_new(NULL);
-    settings.name = copy_setting(given, "name");
-    settings.path = copy_setting(given, "path");
-    settings.with_values = copy_setting(given, "values") != NULL;
-    settings.as_json = copy_setting(given, "json") != NULL;
-    const char *interval = copy_setting(given, "every");
+    settings.name = hook_setting(settings.arena, given, "name");
+    settings.path = hook_setting(settings.arena, given, "path");
+    settings.with_values = hook_setting(settings.arena, given, "values") != NULL;
+    settings.as_json = hook_setting(settings.arena, given, "json") != NULL;
+    const char *interval = hook_setting(settings.arena, given, "every");
     settings.interval = interval ? strtod(interval, NULL) : 0;
     settings.start_time = clock_seconds();
-    session.wants_peak = copy_setting(given, "peak") != NULL;
+    session.wants_peak = hook_setting(settings.arena, given, "peak") != NULL;
 }
 
 static bool

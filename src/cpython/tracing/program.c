@@ -94,20 +94,10 @@ install_prompt(void)
 
 /* ---- Starting ---- */
 
-/* A copy in the log's arena, or NULL. A path keeps its bytes, whatever their encoding. */
 static const char *
 setting(PyObject *settings, const char *name)
 {
-    PyObject *value = dict_scan_for(settings, name);
-    PyObject *bytes = value ? PyUnicode_EncodeFSDefault(value) : NULL;
-    if (bytes == NULL) {
-        return NULL;
-    }
-    /* If this allocation fails the process exits, so the reference is not missed. */
-    const char *copy = arena_copy_text(transcript.log->arena, PyBytes_AS_STRING(bytes),
-                                       (size_t)PyBytes_GET_SIZE(bytes));
-    Py_DECREF(bytes);
-    return copy;
+    return hook_setting(transcript.log->arena, settings, name);
 }
 
 /* An expression that names nothing is as good as a literal, and needs no import of `ast`, which

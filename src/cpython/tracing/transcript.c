@@ -1,6 +1,7 @@
 #include "cpython/tracing/transcript.h"
 
 #include "analysis/drafts.h"
+#include "cpython/module.h"
 #include "platform/file.h"
 #include "platform/streamed_file.h"
 #include "platform/watch.h"
@@ -87,6 +88,9 @@ write_rest(void *context, Error *error)
 static void
 write_safely(Transcript *transcript, bool (*write)(void *context, Error *error))
 {
+    if (transcript->path == NULL && !standard_error_is_unchanged()) {
+        return;
+    }
     Writing writing = {transcript};
     Error error;
     bool taken = watch_lock();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cpython/compat.h"
+#include "cpython/instructions.h"
 
 #include <opcode.h>
 
@@ -81,22 +82,6 @@ thread_loop_variable(PyThreadState *thread)
 #else
     return thread->cframe;
 #endif
-}
-
-typedef struct {
-    const char *name; /* as `dis` gives it, before specialisation */
-    int cache_size;
-} InstructionForm;
-
-static const InstructionForm instruction_forms[256] = {
-#include "instructions.inc"
-};
-
-/* An opcode, then its argument. */
-static inline const uint8_t *
-code_unit(PyCodeObject *code, int index)
-{
-    return (const uint8_t *)(_PyCode_CODE(code) + index);
 }
 
 /* The index of the instruction that is running. Up to 3.12 the frame's own index needs two repairs.
