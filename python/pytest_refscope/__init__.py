@@ -5,6 +5,7 @@ pytest loads this in every run, so it imports refscope only once a test is to be
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import pytest
@@ -79,6 +80,8 @@ class Tally:
             f"{verdicts.count(CLEAN)} clean, {verdicts.count(LEAKING)} leaking, "
             f"{len(unchecked)} not checked"
         )
+        if sys.version_info >= (3, 12) and CLEAN in verdicts:
+            terminalreporter.line("References to immortal objects cannot be checked.")
         listed = unchecked if config.getoption("verbose") > 0 else unchecked[:_MOST_LISTED]
         for test, reason in listed:
             terminalreporter.line(f"not checked: {test}: {reason}")

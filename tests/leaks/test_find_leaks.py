@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+import random
 import sys
 import threading
 import tracemalloc
@@ -120,6 +121,29 @@ def test_a_large_cache_needs_a_longer_warm_up():
 def test_ignored_modules():
     assert not find_leaks(lambda: KEPT.append(Session()), ignore=__name__).findings
     assert find_leaks(lambda: KEPT.append(Session()), ignore=__name__[:-1]).findings
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("seed", range(4))
+def test_a_cache_neither_hides_nor_fakes_a_leak_of_the_same_type(seed):
+    chance = random.Random(seed)
+    limit, period, table = chance.randrange(2, 300), chance.choice([1, 3, 7, 20]), {}
+
+    def use_cache():
+        if len(table) >= limit:
+            del table[chance.choice(list(table)) if seed % 2 else next(iter(table))]
+        table[next(TURNS)] = [Session()]
+
+    def leak_too():
+        use_cache()
+        if next(calls) % period == 0:
+            KEPT.append([Session()])
+
+    calls = itertools.count()
+    assert not find_leaks(use_cache).findings
+    finding = only_finding(leak_too, calls=120)
+    assert "KEPT" in finding.path
+    assert finding.per_call == pytest.approx(1 / period, rel=0.1)
 
 
 def make_cycle():

@@ -201,7 +201,7 @@ def test_returning_a_borrowed_reference_gives_the_python_line_and_is_survived(pl
     victim = Payload()
 
     def operation():
-        planted_c.borrowed_returned(victim)
+        return planted_c.borrowed_returned(victim)
 
     before = sys.getrefcount(victim)
     [finding] = find_leaks(operation).findings

@@ -1,9 +1,7 @@
 /* Watching one object's count while the operation runs, to gather a Testimony.
  *
- * One watchpoint is on the count. Each hit opens the extension's frames that are on the stack, and
- * breakpoints then wait at their return addresses. There the witness sees what a frame returns: an
- * API call or a helper may pass the object up to its caller, and the outermost frame ends an
- * activation. One thread is followed at a time; meanwhile others' changes count as Python's. */
+ * One watchpoint is on the count. Two breakpoints wait at the return addresses of the frames that
+ * its hits have opened; activations.h says what becomes of those. */
 #pragma once
 
 #include "analysis/leaks/blame.h"
