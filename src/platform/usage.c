@@ -1,7 +1,10 @@
 #include "platform/usage.h"
 
 #include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 double
 usage_clock(void)
@@ -20,4 +23,17 @@ usage_malloc_bytes(void)
 #else
     return 0;
 #endif
+}
+
+int64_t
+usage_mapped_bytes(void)
+{
+    char line[128] = "";
+    FILE *file = fopen("/proc/self/statm", "re");
+    if (file == NULL) {
+        return 0;
+    }
+    int64_t pages = fgets(line, sizeof line, file) ? strtoll(line, NULL, 10) : 0;
+    fclose(file);
+    return pages * sysconf(_SC_PAGESIZE);
 }

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import mmap
 import sys
 from pathlib import Path
 
@@ -267,6 +268,14 @@ def test_native_growth(planted_c, function, size):
     assert finding.kind == "native-growth"
     assert finding.per_call == pytest.approx(size, rel=0.3)
     assert "allocation profiler" in str(leaks)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(("step", "is_leak"), [(4096, False), (32768, True)])
+def test_touching_reserved_memory_is_growth_only_when_there_is_much(step, is_leak):
+    offsets = itertools.count(0, step)
+    with mmap.mmap(-1, 3000 * step, mmap.MAP_PRIVATE) as reserve:
+        assert find_leaks(lambda: reserve.__setitem__(next(offsets), 1)).failed == is_leak
 
 
 @pytest.mark.once

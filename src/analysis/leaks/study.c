@@ -1,11 +1,13 @@
 #include "analysis/leaks/round.h"
 
-enum {
-    /* Growth below these is lost in the allocators' own caches, and in whole pages. */
-    LEAST_ALLOCATED_PER_CALL = 8,
-    LEAST_ALLOCATED = 4096,
-    LEAST_RESIDENT_PER_CALL = 2048,
-    LEAST_RESIDENT = 1 << 20,
+/* Growth below these is lost in the allocators' caches, or in pages that are touched for the first
+ * time as allocations wander. */
+static const struct {
+    int64_t per_call, in_all;
+} least_growth[GAUGE_COUNT] = {
+    [GAUGE_ALLOCATED] = {8, 4096},
+    [GAUGE_MAPPED] = {2048, 1 << 20},
+    [GAUGE_RESIDENT] = {8192, 16 << 20},
 };
 
 struct Study {
@@ -14,7 +16,7 @@ struct Study {
     Drift *drift;
     Map populations[BATCH_COUNT + 1];
     int64_t object_bytes;
-    Trend allocated, resident;
+    Trend memory[GAUGE_COUNT];
     Findings findings;
 };
 
@@ -105,25 +107,27 @@ study_new(Arena *arena, const Sample *baseline, Ignored ignored)
 
 /* Objects take more memory than their sizes say, so they are allowed twice that. */
 static void
-add_native_growth(Study *study, const Sample *sample, Footprint growth)
+add_native_growth(Study *study, const Sample *sample, Footprint before, Footprint after)
 {
     int64_t object_bytes = (int64_t)heap_totals(sample->heap)->bytes;
     int64_t explained = 2 * LARGER(object_bytes - study->object_bytes, 0);
     study->object_bytes = object_bytes;
-    study->allocated.in[study->batches.count - 1] = growth.allocated - explained;
-    study->resident.in[study->batches.count - 1] = growth.resident - explained;
+    for (Gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
+        study->memory[gauge].in[study->batches.count - 1] =
+            after.bytes[gauge] - before.bytes[gauge] - explained;
+    }
 }
 
 static bool
-memory_is_steady(const Trend *trend, const Batches *batches, int64_t per_call, int64_t in_all)
+memory_is_steady(const Trend *trend, const Batches *batches, Gauge gauge)
 {
     for (int batch = 0; batch < batches->count; batch++) {
-        if (trend->in[batch] < per_call * batches->calls[batch]) {
+        if (trend->in[batch] < least_growth[gauge].per_call * batches->calls[batch]) {
             return false;
         }
     }
     return trend_is_steady(trend, batches) &&
-           (batches->count < BATCH_COUNT || trend_total(trend) >= in_all);
+           (batches->count < BATCH_COUNT || trend_total(trend) >= least_growth[gauge].in_all);
 }
 
 /* Objects that leak may own memory that their sizes leave out, so they are the likelier cause. */
@@ -135,12 +139,11 @@ find_native_growth(Round *round, const Study *study)
             return;
         }
     }
-    const Batches *batches = round->batches;
-    if (memory_is_steady(&study->allocated, batches, LEAST_ALLOCATED_PER_CALL, LEAST_ALLOCATED)) {
-        round_add(round, LEAK_NATIVE_GROWTH, NO_NODE, &study->allocated)->unit = UNIT_BYTE;
-    }
-    else if (memory_is_steady(&study->resident, batches, LEAST_RESIDENT_PER_CALL, LEAST_RESIDENT)) {
-        round_add(round, LEAK_NATIVE_GROWTH, NO_NODE, &study->resident)->unit = UNIT_BYTE;
+    for (Gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
+        if (memory_is_steady(&study->memory[gauge], round->batches, gauge)) {
+            round_add(round, LEAK_NATIVE_GROWTH, NO_NODE, &study->memory[gauge])->unit = UNIT_BYTE;
+            return;
+        }
     }
 }
 
@@ -157,10 +160,11 @@ by_urgency(const void *left, const void *right)
 }
 
 bool
-study_add_batch(Study *study, const Sample *sample, int64_t calls, Footprint growth)
+study_add_batch(Study *study, const Sample *sample, int64_t calls, Footprint before,
+                Footprint after)
 {
     study->batches.calls[study->batches.count++] = calls;
-    add_native_growth(study, sample, growth);
+    add_native_growth(study, sample, before, after);
     Arena *arena = sample->snapshot->arena;
     Round round = {sample, sample->snapshot, arena, &study->batches, study->ignored};
     round.piles = (Map){.arena = arena};

@@ -24,14 +24,22 @@ typedef ARRAY(const char *) Ignored;
 /* The study lives in `arena`. `baseline` is the sample from just before the first batch. */
 Study *study_new(Arena *arena, const Sample *baseline, Ignored ignored);
 
+/* Ways to measure memory, the most exact first. */
+typedef enum {
+    GAUGE_ALLOCATED, /* by the account of malloc and pymalloc */
+    GAUGE_MAPPED,    /* for what comes straight from the kernel */
+    GAUGE_RESIDENT,  /* for other allocators, which map much at once */
+    GAUGE_COUNT,
+} Gauge;
+
 typedef struct {
-    int64_t allocated; /* bytes in use, by the allocators' own account */
-    int64_t resident;
+    int64_t bytes[GAUGE_COUNT];
 } Footprint;
 
-/* Takes in one more batch, with the sample that followed it and a collection, and how the process
- * grew meanwhile. Returns whether anything has been steady so far. */
-bool study_add_batch(Study *study, const Sample *sample, int64_t calls, Footprint growth);
+/* Takes in one more batch, with the sample that followed it and a collection, and the process's
+ * size around it. Returns whether anything has been steady so far. */
+bool study_add_batch(Study *study, const Sample *sample, int64_t calls, Footprint before,
+                     Footprint after);
 
 const Batches *study_batches(const Study *study);
 

@@ -167,11 +167,10 @@ measure(Check *check, int64_t short_calls, Error *error)
         }
         settle_heap();
         Footprint after = measure_footprint(check->ledger);
-        Footprint growth = {after.allocated - before.allocated, after.resident - before.resident};
         if (!sample_now(check, error)) {
             return false;
         }
-        is_steady = study_add_batch(study, check->latest, calls, growth);
+        is_steady = study_add_batch(study, check->latest, calls, before, after);
     }
     check->leaks->batches = *batches;
     check->leaks->findings = study_findings(study);

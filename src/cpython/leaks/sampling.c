@@ -42,9 +42,14 @@ Footprint
 measure_footprint(Ledger *ledger)
 {
     ledger_suspend(ledger);
-    int64_t small_blocks = pymalloc_bytes();
+    int64_t allocated = pymalloc_bytes();
+    allocated += usage_malloc_bytes();
     ledger_resume(ledger);
-    return (Footprint){small_blocks + usage_malloc_bytes(), (int64_t)process_memory_use().resident};
+    return (Footprint){{
+        [GAUGE_ALLOCATED] = allocated,
+        [GAUGE_MAPPED] = usage_mapped_bytes(),
+        [GAUGE_RESIDENT] = (int64_t)process_memory_use().resident,
+    }};
 }
 
 /* The operation may be held by refscope's frames alone, and its leaks count all the same. On 3.11
