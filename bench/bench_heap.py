@@ -103,9 +103,8 @@ def time_refcycle(name, size, path):
 
 def measure(function, *arguments):
     # Leaves by _exit, as tearing down ten million objects takes longer than measuring them.
-    return in_fresh_python(
-        f"import bench_heap; bench_heap.print_and_leave(bench_heap.{function.__name__}(*{arguments!r}))"
-    )
+    call = f"{function.__name__}(*{arguments!r})"
+    return in_fresh_python(f"from bench_heap import *; print_and_leave({call})")
 
 
 def print_and_leave(figures):

@@ -7,6 +7,8 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+from support import need
+
 
 def compile_extension(source, folder, *, name=None, flags=("-O2", "-g")):
     """Builds one C or C++ file into `folder`, and returns the path of the module.
@@ -16,9 +18,11 @@ def compile_extension(source, folder, *, name=None, flags=("-O2", "-g")):
     source = Path(source)
     name = name or source.stem
     variable, default = ("CC", "cc") if source.suffix == ".c" else ("CXX", "c++")
+    compiler = shlex.split(os.environ.get(variable, default))
+    need(compiler[0])
     path = Path(folder) / (name + sysconfig.get_config_var("EXT_SUFFIX"))
     command = [
-        *shlex.split(os.environ.get(variable, default)),
+        *compiler,
         *("-shared", "-fPIC", "-pthread", "-DNDEBUG", f"-DMODULE_NAME={name}"),
         f"-I{sysconfig.get_path('include')}",
         *map(str, flags),

@@ -1,13 +1,23 @@
 """Running the installed refscope, and the interpreter that it is installed in."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
 REFSCOPE = Path(sys.executable).with_name("refscope")
+
+
+def need(program):
+    """Skips the test where the program is missing. CI installs them all, so there it fails."""
+    if shutil.which(program) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
 
 
 def run(*command, **options):

@@ -49,7 +49,8 @@ without_drafts(Arena *arena, const TraceLog *log)
     }
     ARRAY_EACH (tally, &log->tallies) {
         if (indexes[tally->subject] != GONE) {
-            Tally moved = {(uint32_t)indexes[tally->subject], tally->place, tally->taken, tally->released};
+            Tally moved = {(uint32_t)indexes[tally->subject], tally->place, tally->taken,
+                           tally->released};
             ARRAY_PUSH(arena, &view.tallies, moved);
         }
     }

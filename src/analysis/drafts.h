@@ -1,6 +1,6 @@
-/* The parser backtracks, and makes a literal's object anew each time it reads the token. Only one of
- * those reaches the compiler. The others are drafts: the parser's arena holds them until it is freed,
- * and nothing else ever does. A reader of the trace does not want them. */
+/* The parser backtracks, and makes a literal's object anew each time it reads the token. Only one
+ * of those reaches the compiler. The others are drafts: the parser's arena holds them until it is
+ * freed, and nothing else ever does. A reader of the trace does not want them. */
 #pragma once
 
 #include "events/trace_log.h"

@@ -5,11 +5,10 @@ import itertools
 import json
 import os
 import select
-import shutil
 import subprocess
 import time
 
-import pytest
+from support import need
 
 PATIENCE = 90  # seconds
 KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, "ArrowUp": 38, "ArrowDown": 40}
@@ -29,8 +28,7 @@ FLAGS = [
 
 class Browser:
     def __init__(self, profile):
-        if shutil.which("chromium") is None:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not installed")
+        need("chromium")
         self.process = subprocess.Popen(
             ["sh", "-c", LAUNCH, "sh", "chromium", *FLAGS, f"--user-data-dir={profile}"],
             stdin=subprocess.PIPE,

@@ -13,12 +13,14 @@ import pytest
 import refcycle
 
 import refscope
-from support import ROOT, assert_refused, cli, cli_json, run
+from support import ROOT, assert_refused, cli, cli_json, need, run
 
 pytestmark = pytest.mark.once
 
 
 def export(snapshot, path, *arguments):
+    if path.suffix not in (".json", ".heapsnapshot"):
+        need("dot")
     result = cli("export", snapshot, *arguments, "-o", path)
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
     return path
@@ -147,6 +149,7 @@ def test_a_hostile_name_stays_text(hostile, tmp_path):
 
 
 def test_results_draw_themselves_in_jupyter(hostile, monkeypatch):
+    need("dot")
     name, path = hostile
     snapshot = refscope.load(path)
     for result in snapshot.why(name), snapshot.cycles():

@@ -12,7 +12,7 @@ import pytest
 
 import refscope
 from refscope import graph
-from support import ROOT, python
+from support import ROOT, need, python
 
 HOSTILE_NAMES = ['</script>"\n', '</script>"\\n', "a\\", '"]; evil -> evil; //', "&lt;\x1b\u2028"]
 
@@ -181,6 +181,7 @@ def test_sets_and_dicts_of_vertices_go_by_identity():
 @pytest.mark.once
 @pytest.mark.parametrize("name", HOSTILE_NAMES)
 def test_a_hostile_name_stays_text(name, tmp_path):
+    need("dot")
     hostile = type(name, (), {})
     whole = graph.ObjectGraph([hostile])
     whole.export_image(tmp_path / "graph.svg")
@@ -192,6 +193,7 @@ def test_a_hostile_name_stays_text(name, tmp_path):
 
 @pytest.mark.once
 def test_files(tmp_path, monkeypatch):
+    need("dot")
     monkeypatch.chdir(tmp_path)
     whole = graph.objects_reachable_from({"key": ["é" * 50_000, "\0\ud800"]})
     for arguments, start in [((), b"\x89PNG"), (("a.pdf",), b"%PDF"), (("a", "svg"), b"<?xml")]:
@@ -216,6 +218,7 @@ def test_without_graphviz(tmp_path, monkeypatch):
 
 @pytest.mark.once
 def test_only_a_small_graph_draws_itself_in_jupyter():
+    need("dot")
     inner = []
     assert sorted(texts_in(graph.objects_reachable_from([inner])._repr_svg_())) == [
         "item[0]",

@@ -273,9 +273,9 @@ def test_native_growth(planted_c, function, size):
 @pytest.mark.once
 @pytest.mark.parametrize(("step", "is_leak"), [(4096, False), (32768, True)])
 def test_touching_reserved_memory_is_growth_only_when_there_is_much(step, is_leak):
-    offsets = itertools.count(0, step)
+    filling = bytes(step)
     with mmap.mmap(-1, 3000 * step, mmap.MAP_PRIVATE) as reserve:
-        assert find_leaks(lambda: reserve.__setitem__(next(offsets), 1)).failed == is_leak
+        assert find_leaks(lambda: reserve.write(filling)).failed == is_leak
 
 
 @pytest.mark.once

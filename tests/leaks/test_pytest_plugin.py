@@ -97,7 +97,7 @@ def run_pytest(tmp_path, planted_c):
     def run_pytest(*options, source=SUITE):
         (tmp_path / "test_suite.py").write_text(textwrap.dedent(source))
         variables = os.environ | {"PYTHONPATH": os.path.dirname(planted_c.__file__)}
-        command = [sys.executable, "-m", "pytest", "--strict-markers", "-p", "no:hypothesispytest"]
+        command = [sys.executable, "-m", "pytest", "--strict-markers"]
         result = run(*command, *options, cwd=tmp_path, env=variables)
         return set(re.findall(r"^FAILED \S+::(\S+)", result.stdout, re.M)), result
 

@@ -4,7 +4,6 @@ import ctypes
 import dis
 import gc
 import random
-import shutil
 import sys
 import threading
 import weakref
@@ -209,7 +208,6 @@ def test_a_stripped_extension_gives_its_library_and_offset(tmp_path):
 
 
 @pytest.mark.once
-@pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
 def test_cpp_names_are_readable(tmp_path):
     source = tmp_path / "shop.cpp"
     source.write_text(

@@ -384,7 +384,7 @@ graph_components_of(PyObject *graph, PyObject *sources_only)
                (Query){0});
 }
 
-/* _native_graph.pyi describes these. */
+/* _native.pyi describes these. */
 static PyMethodDef methods[] = {
     {"_reachable_from", graph_reachable_from, METH_O | METH_CLASS},
     {"_out_edges", graph_out_edges, METH_O},

@@ -1,4 +1,4 @@
-/* What refscope.graph needs from C. _native_graph.pyi describes each function. */
+/* What refscope.graph needs from C. _native.pyi describes each function. */
 #include "cpython/module.h"
 
 #include "cpython/capture/capture.h"
