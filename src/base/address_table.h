@@ -14,7 +14,7 @@
 
 enum {
     REGION_BITS = 14,
-    ZONE_BITS = 30,
+    ZONE_BITS = 31, /* both levels are sparse, so each must stay smaller than a huge page */
     USER_SPACE_BITS = 48,
     LEAF_SHIFT_BITS = 4,
 };

@@ -180,8 +180,14 @@ arena_free(void *block)
     }
 }
 
+/* A text needs no header or alignment, which would triple a name's size. So it is cut from the far
+ * end of the chunk. */
 char *
 arena_copy_text(Arena *arena, const char *text, size_t length)
 {
-    return memcpy(ALLOCATE(arena, char, length + 1), text, length);
+    if (length >= arena->spare_size) {
+        return memcpy(ALLOCATE(arena, char, length + 1), text, length);
+    }
+    arena->spare_size -= length + 1;
+    return memcpy(arena->spare + arena->spare_size, text, length);
 }

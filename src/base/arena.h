@@ -38,6 +38,7 @@ void *arena_grow(Arena *arena, void *block, size_t count, size_t item_size)
 /* Gives a large block back early. A small one waits for its arena. */
 void arena_free(void *block);
 
+/* The copy ends with a NUL. It cannot be grown or freed. */
 char *arena_copy_text(Arena *arena, const char *text, size_t length);
 
 /* For tests: lets this thread allocate `count` more times, then fail. Negative means no limit. */

@@ -17,7 +17,7 @@ hash_bytes(uint64_t hash, const void *bytes, size_t length)
     return hash_word(hash, rest);
 }
 
-/* Linear probing. The table is at most half full, so the search ends. */
+/* Linear probing. The table is at most three quarters full, so the search ends. */
 static MapEntry *
 find_entry(const Map *map, uint64_t key)
 {
@@ -57,7 +57,7 @@ map_get(const Map *map, uint64_t key)
 uint32_t *
 map_slot(Map *map, uint64_t key)
 {
-    if (2 * map->count >= map->capacity) {
+    if (4 * map->count >= 3 * map->capacity) {
         grow(map);
     }
     MapEntry *entry = find_entry(map, key);

@@ -66,8 +66,9 @@ static void
 prepare(Walk *walk)
 {
     address_table_init(&walk->rows, walk->scratch);
-    walk->layout_by_type = walk->name_by_string = walk->names_in_code = walk->user_modules =
-        walk->seen = (Map){.arena = walk->scratch};
+    walk->layout_by_type = walk->names_in_code = walk->user_modules = walk->seen =
+        (Map){.arena = walk->scratch};
+    walk->recent_names = ALLOCATE(walk->scratch, RecentName, RECENT_NAME_COUNT);
     walk->labels = (CommonLabels){
         .class_of = named_label(walk, LABEL_CONTEXT, "__class__"),
         .dict_of = named_label(walk, LABEL_IMPLIED, "__dict__"),

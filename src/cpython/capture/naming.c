@@ -8,12 +8,13 @@ enum {
 Name
 name_of_string(Walk *walk, PyObject *string)
 {
-    Name *name = map_slot(&walk->name_by_string, (uintptr_t)string);
-    if (*name == MAP_ABSENT) {
+    RecentName *recent = &walk->recent_names[((uintptr_t)string >> 4) % RECENT_NAME_COUNT];
+    if (recent->string != string) {
         Text text;
-        *name = names_add_text(&walk->snapshot->names, text_of_string(&text, string));
+        text_of_string(&text, string);
+        *recent = (RecentName){string, names_add(&walk->snapshot->names, text.text, text.length)};
     }
-    return *name;
+    return recent->name;
 }
 
 static void

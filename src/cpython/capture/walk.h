@@ -52,7 +52,13 @@ typedef struct {
 
 enum {
     RECENT_LAYOUT_COUNT = 256,
+    RECENT_NAME_COUNT = 2048,
 };
+
+typedef struct {
+    PyObject *string;
+    Name name;
+} RecentName;
 
 struct Walk {
     Snapshot *snapshot;
@@ -67,7 +73,7 @@ struct Walk {
     Map layout_by_type;
     Layout *recent_layouts[RECENT_LAYOUT_COUNT];
 
-    Map name_by_string; /* by the address of a str */
+    RecentName *recent_names;
     Map names_in_code;  /* by the hash of a str */
     Map user_modules;   /* by Name */
     Map seen;           /* by address: code objects whose names are known, and shared keys */
