@@ -19,8 +19,10 @@ demo: install
 
 test: test-c test-python
 
+# A leak check captures its whole process, so those tests run apart from the others' imports.
 test-python: install $(VENV)/test.installed
-	pytest -q -n 2 $(PYTEST_FLAGS)
+	pytest -q -n 2 --ignore tests/leaks $(PYTEST_FLAGS)
+	pytest -q -n 2 tests/leaks $(PYTEST_FLAGS)
 
 # $(call c-tests,FOLDER,CMAKE_OPTIONS)
 define c-tests
