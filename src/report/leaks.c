@@ -1,5 +1,6 @@
 #include "report/leaks.h"
 
+#include "analysis/leaks/suspect.h"
 #include "report/listing.h"
 #include "report/trace.h"
 
@@ -141,10 +142,26 @@ write_suspect(Output *output, const Suspect *suspect, const Suspect *earlier, co
     }
 }
 
+/* One line that is reached by several routes is a suspect for each. */
+static bool
+repeats_earlier_suspect(const Finding *finding, const Suspect *suspect)
+{
+    for (const Suspect *earlier = finding->suspects.items; earlier < suspect; earlier++) {
+        if (earlier->deed == suspect->deed && earlier->file == suspect->file &&
+            earlier->line == suspect->line && suspects_share_innermost_line(earlier, suspect)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void
 write_suspects(Output *output, const Finding *finding)
 {
     ARRAY_EACH (suspect, &finding->suspects) {
+        if (repeats_earlier_suspect(finding, suspect)) {
+            continue;
+        }
         const Suspect *earlier = suspect > finding->suspects.items ? suspect - 1 : NULL;
         bool is_rival = finding->ambiguous && earlier && suspect->deed == earlier->deed &&
                         suspect->deed < DEED_BALANCED;

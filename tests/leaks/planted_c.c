@@ -258,7 +258,8 @@ add_box_type(PyObject *module, const char *name, void (*dealloc)(Box *))
         {NULL},
     };
     PyType_Slot slots[] = {{Py_tp_dealloc, dealloc}, {Py_tp_methods, methods}, {0}};
-    PyObject *type = PyType_FromSpec(&(PyType_Spec){name, sizeof(Box), .slots = slots});
+    PyType_Spec specification = {name, sizeof(Box), .flags = Py_TPFLAGS_BASETYPE, .slots = slots};
+    PyObject *type = PyType_FromSpec(&specification);
     int result = type ? PyModule_AddType(module, (PyTypeObject *)type) : -1;
     Py_XDECREF(type);
     return result;

@@ -101,6 +101,9 @@ ONLY_IN_C = {
     "new field not released": (
         lambda m: m.KeepsItem().set(Payload()), "orphan", "Payload", 1, "keeping_item"
     ),
+    "new subclass not released": (
+        lambda m: type("Subclass", (m.KeepsType,), {})(), "orphan", "type", 1, "keeping_type"
+    ),
     "lost tuple": (lambda m: m.lose_tuple(TARGET), "orphan", "tuple", 1, "lose_tuple"),
     "lost float": (lambda m: m.lose_float(None), "orphan", "float", 1, "lose_float"),
     "lost large bytes": (lambda m: m.lose_bytes(5000), "orphan", "bytes", 1, "lose_bytes"),
@@ -110,6 +113,7 @@ ON_EVERY_INTERPRETER = {
     "error path",
     "stolen reference released",
     "heap type not released",
+    "new subclass not released",
     "lost string",
     "lost float",
 }
@@ -198,6 +202,14 @@ def test_two_bugs_on_one_object_are_both_named(planted_c):
     assert (finding.per_call, finding.ambiguous) == (2, False)
 
 
+@pytest.mark.once
+def test_a_line_that_leaks_several_objects_is_shown_once(planted_c):
+    def operation():
+        planted_c.extra_incref(Payload()), planted_c.extra_incref(next(iter(Payload, None)))
+
+    assert str(find_leaks(operation)).count(" extra_incref planted_c.c") == 1
+
+
 def test_returning_a_borrowed_reference_gives_the_python_line_and_is_survived(planted_c):
     victim = Payload()
 
@@ -214,9 +226,7 @@ def test_returning_a_borrowed_reference_gives_the_python_line_and_is_survived(pl
 def test_none_is_checked_only_where_it_is_mortal(planted_c):
     leaks = find_leaks(lambda: planted_c.none_returned(0))
     if sys.version_info < (3, 12):
-        assert [(each.kind, each.type) for each in leaks.findings] == [
-            ("over-released", "NoneType")
-        ]
+        assert [(each.kind, each.path) for each in leaks.findings] == [("over-released", "None")]
     else:
         assert not leaks.findings
         assert "immortal objects" in str(leaks)

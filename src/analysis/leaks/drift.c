@@ -1,6 +1,8 @@
 /* Old objects whose figures move steadily away from the baseline's. */
 #include "analysis/leaks/round.h"
 
+#include <string.h>
+
 typedef enum {
     FIGURE_SURPLUS,
     FIGURE_BULK,     /* its own */
@@ -171,10 +173,13 @@ join_crowd(Round *round, Crowds *crowds, const Series *series)
     }
 }
 
-/* A class is better known by its name than by any path. */
+/* A class, or None, is better known by its name than by any path. */
 static Path
 identify(Round *round, Node object)
 {
+    if (strcmp(snapshot_type_name(round->snapshot, object), "NoneType") == 0) {
+        return (Path){"None"};
+    }
     if (snapshot_role(round->snapshot, object) != ROLE_CLASS) {
         return round_path(round, object);
     }

@@ -186,6 +186,13 @@ suspects_share_call(const Suspect *first, const Suspect *second, size_t depth)
 }
 
 bool
+suspects_share_innermost_line(const Suspect *first, const Suspect *second)
+{
+    return first->sites.count > 0 && second->sites.count > 0 &&
+           is_same_line(first->sites.items[0], second->sites.items[0]);
+}
+
+bool
 suspects_share_line(const Suspect *first, const Suspect *second)
 {
     size_t count = first->sites.count;
@@ -194,7 +201,7 @@ suspects_share_line(const Suspect *first, const Suspect *second)
                first->line == second->line;
     }
     return suspects_share_call(first, second, count - 1) &&
-           is_same_line(first->sites.items[0], second->sites.items[0]);
+           suspects_share_innermost_line(first, second);
 }
 
 /* A reference that was taken where the object was born is the one that it was born with. */

@@ -19,6 +19,8 @@ bool suspect_passed_by_pointer(const Suspect *suspect);
 /* Whether its sites are all in a binding library or the like, with none of the author's. */
 bool suspect_is_support(const Suspect *suspect);
 
+/* The innermost native line; and that, reached by the same calls. */
+bool suspects_share_innermost_line(const Suspect *first, const Suspect *second);
 bool suspects_share_line(const Suspect *first, const Suspect *second);
 
 /* Whether both lie within one call of the function that is `depth` sites from the outermost. */

@@ -74,9 +74,9 @@ struct Walk {
     Layout *recent_layouts[RECENT_LAYOUT_COUNT];
 
     RecentName *recent_names;
-    Map names_in_code;  /* by the hash of a str */
-    Map user_modules;   /* by Name */
-    Map seen;           /* by address: code objects whose names are known, and shared keys */
+    Map names_in_code; /* by the hash of a str */
+    Map user_modules;  /* by Name */
+    Map seen;          /* by address: code objects whose names are known, and shared keys */
     ARRAY(PyDictKeysObject *) shared_keys;
     ARRAY(PyCodeObject *) unlearned_code;
 

@@ -1,5 +1,7 @@
 #include "cpython/leaks/owners.h"
 
+#include "cpython/tracing/versions.h"
+
 enum {
     MOST_INSTANCES = 8192,
     MOST_RETURNED_OBJECTS = 4096,
@@ -69,11 +71,29 @@ extension_base(Owners *owners, PyObject *object)
     return type;
 }
 
+/* The ledger does not know a class that is newer than its last listing, as the subject may be. */
+static PyObject *
+dying_instance_of_subject(const Owners *owners, const Block *block)
+{
+    PyObject *subject = owners->subject;
+    if (ledger_block_of(owners->ledger, (uintptr_t)subject) == NULL || !PyType_Check(subject)) {
+        return NULL;
+    }
+    size_t offset = type_preheader_size((PyTypeObject *)subject);
+    PyObject *object = (PyObject *)(block->start + offset);
+    bool is_instance = offset + sizeof *object <= block->size &&
+                       (PyObject *)Py_TYPE(object) == subject && Py_REFCNT(object) == 0;
+    return is_instance ? object : NULL;
+}
+
 /* Its object is NULL if the block holds no instance of an extension's type. */
 static Instance
 instance_in(Owners *owners, const Block *block)
 {
     PyObject *object = block ? ledger_object_in(owners->ledger, block) : NULL;
+    if (block != NULL && object == NULL) {
+        object = dying_instance_of_subject(owners, block);
+    }
     const PyTypeObject *base = object ? extension_base(owners, object) : NULL;
     if (base == NULL) {
         return (Instance){0};

@@ -307,9 +307,7 @@ begin_session(Witness *witness)
 void
 witness_watch(Witness *witness, PyObject *object, bool may_be_lent)
 {
-    Session *session = begin_session(witness);
-    session->opens_at_births = may_be_lent;
-    session->testimony.is_class = PyType_Check(object);
+    begin_session(witness)->opens_at_births = may_be_lent;
     adopt(witness, object);
 }
 
@@ -357,6 +355,7 @@ witness_finish(Witness *witness)
     if (witness_has_subject(witness)) {
         activations_close_all(&witness->session.open);
         add_deallocators(witness);
+        witness->session.testimony.is_class = PyType_Check(witness->session.subject);
     }
     return witness->session.testimony;
 }
