@@ -20,7 +20,7 @@ from pytest_refscope import CLEAN, LEAKING, Tally
 from refscope._leaks import Check, Leaks, module_names, new_progress
 from refscope._native import Error
 
-_PYTEST_MODULES = ("_pytest", "pluggy", "xdist", "execnet")
+_TEST_RUNNERS = ("_pytest", "pluggy", "xdist", "execnet", "hypothesis")
 
 # Holds the running test's wider fixtures. pytest holds them too, but what it keeps is not
 # counted, and a pile inside a fixture must be. A module of the user's is the preferred path.
@@ -29,7 +29,7 @@ _FIXTURES = "<fixtures>"
 
 def settings_for(item: pytest.Item) -> Check | None:
     def read(enabled: bool = True, *, ignore: Any = (), **settings: Any) -> Check | None:
-        ignored = (*_PYTEST_MODULES, *item.config.getini("refscope_ignore"), *module_names(ignore))
+        ignored = (*_TEST_RUNNERS, *item.config.getini("refscope_ignore"), *module_names(ignore))
         settings.setdefault("fail_on", item.config.getoption("refscope_fail_on"))
         return Check(ignore=ignored, lists_cycles=False, **settings) if enabled else None
 

@@ -6,6 +6,7 @@ import random
 import sys
 import threading
 import tracemalloc
+import types
 import weakref
 
 import pytest
@@ -222,3 +223,17 @@ def test_losing_the_allocator_hook_is_refused():
     finally:
         tracemalloc.stop()
     assert find_leaks(lambda: KEPT.append(Session())).failed
+
+
+@pytest.mark.once
+def test_a_library_container_keeps_things_on_behalf_of_its_module(monkeypatch):
+    module = types.ModuleType("hoarder")
+    module.table = weakref.WeakKeyDictionary()
+    monkeypatch.setitem(sys.modules, "hoarder", module)
+
+    def operation():
+        key = Session()
+        module.table[key] = [key]
+
+    assert find_leaks(operation).failed
+    assert not find_leaks(operation, ignore=["hoarder"]).failed

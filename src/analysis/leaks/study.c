@@ -46,13 +46,28 @@ is_within(const char *dotted_name, const char *module)
            (dotted_name[length] == '\0' || dotted_name[length] == '.');
 }
 
+/* A WeakKeyDictionary, say, keeps things on behalf of whoever has it. */
+static bool
+is_library_container(const char *type_name)
+{
+    static const char *const modules[] = {"collections", "weakref", "_weakrefset",
+                                          "_thread",     "queue",   "types"};
+    for (size_t index = 0; index < LENGTH_OF(modules); index++) {
+        if (is_within(type_name, modules[index])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The nearest module or instance on the way to an object. */
 static Node
 keeper_of(Round *round, Node object)
 {
     const Search *paths = heap_paths(round->sample->heap);
     for (; paths->parents[object] != NO_NODE; object = paths->parents[object]) {
-        if (snapshot_role(round->snapshot, object) == ROLE_INSTANCE) {
+        if (snapshot_role(round->snapshot, object) == ROLE_INSTANCE &&
+            !is_library_container(snapshot_type_name(round->snapshot, object))) {
             break;
         }
     }
