@@ -15,8 +15,8 @@ from pathlib import Path
 import heaps
 from measure import REFSCOPE, Row, best_time, in_fresh_python, time_command
 
-# refcycle needs 20 s and 1.6 GB for a million objects, and guppy3 slows down too.
-LARGEST_FOR_PEERS = 1_000_000
+# refcycle needs gigabytes for a million objects. Past that, guppy3 is timed only once.
+LARGEST_FOR_REFCYCLE = 1_000_000
 TARGETS = {
     "records": "dict",
     "instances": "Node",
@@ -84,10 +84,11 @@ def time_guppy(name, size):
     from guppy import hpy
 
     root = [build(name, size)]
+    repeats = 3 if size <= LARGEST_FOR_REFCYCLE else 1
     return {
         "objects": hpy().heap().count,
-        "census": best_time(lambda: str(hpy().heap())),
-        "retained": best_time(lambda: hpy().iso(root).domisize),
+        "census": best_time(lambda: str(hpy().heap()), repeats),
+        "retained": best_time(lambda: hpy().iso(root).domisize, repeats),
     }
 
 
@@ -112,57 +113,53 @@ def print_and_leave(figures):
     os._exit(0)
 
 
-def beside(job, case, ours, key, peer_name, peer):
+def beside(job, case, ours, key, peer_name, peer, remark=""):
     if peer is None:
-        return Row(job, case, ours[key])
+        return Row(job, case, ours[key], remark=remark)
     seen = peer["objects"] / ours["objects"]
-    return Row(
-        job,
-        case,
-        ours[key],
-        peer_name,
-        peer[key],
-        f"peer sees {seen:.0%} of the objects" if seen < 0.8 else "",
-    )
+    remarks = [remark, f"peer sees {seen:.0%} of the objects" if seen < 0.8 else ""]
+    return Row(job, case, ours[key], peer_name, peer[key], "; ".join(filter(None, remarks)))
+
+
+def share_of_bound(used, ours, per_object, per_reference):
+    bound = per_object * ours["objects"] + per_reference * ours["references"]
+    return f"{used / bound:.0%} of bound"
+
+
+def command_rows(name, case, path):
+    commands = {
+        "report": [],
+        "top": [],
+        "why": [TARGETS[name]],
+        "cycles": [],
+        "audit": [],
+        "diff": [path],
+        "report --html": [f"{path}.html"],
+        "export -o": [f"{path}.heapsnapshot"],
+    }
+    for command, arguments in commands.items():
+        word, *options = command.split()
+        seconds = time_command([REFSCOPE, word, path, *options, *arguments], repeats=2)
+        yield Row(f"refscope {command}", case, seconds)
 
 
 def rows_for(name, size, folder):
     path = f"{folder}/heap.snapshot"
     ours = measure(time_refscope, name, size, path)
     case = f"{name}, {ours['objects']:,}"
-    with_peers = size <= LARGEST_FOR_PEERS
-    guppy = measure(time_guppy, name, size) if with_peers else None
-    refcycle = measure(time_refcycle, name, size, f"{folder}/heap.json") if with_peers else None
-
-    def share(used, per_object, per_reference):
-        return f"{used / (per_object * ours['objects'] + per_reference * ours['references']):.0%}"
-
-    census = beside("capture + census", case, ours, "census", "guppy3", guppy)
-    census.remark = "; ".join(
-        filter(None, [census.remark, f"memory {share(ours['memory'], 48, 12)} of bound"])
-    )
-    yield census
+    guppy, refcycle = measure(time_guppy, name, size), None
+    if size <= LARGEST_FOR_REFCYCLE:
+        refcycle = measure(time_refcycle, name, size, f"{folder}/heap.json")
+    memory = "memory " + share_of_bound(ours["memory"], ours, 48, 12)
+    file = "file " + share_of_bound(os.path.getsize(path), ours, 24, 8)
+    yield beside("capture + census", case, ours, "census", "guppy3", guppy, memory)
     yield beside("capture + all retained sizes", case, ours, "retained", "guppy3", guppy)
-    save = beside("capture + save", case, ours, "save", "refcycle", refcycle)
-    save.remark = "; ".join(
-        filter(None, [save.remark, f"file {share(os.path.getsize(path), 24, 8)} of bound"])
-    )
-    yield save
+    yield beside("capture + save", case, ours, "save", "refcycle", refcycle, file)
     yield Row("referrers, indexed", case, ours["referrers"], "gc", ours["gc"])
     yield Row("refscope.why(obj)", case, ours["why"])
     for question in ("report", "top", "cycles", "audit"):
         yield Row(f"load().{question}()", case, ours[question + "()"])
-    for command, *rest in (
-        ["report"],
-        ["top"],
-        ["why", TARGETS[name]],
-        ["cycles"],
-        ["audit"],
-        ["diff", path],
-    ):
-        yield Row(
-            f"refscope {command}", case, time_command([REFSCOPE, command, path, *rest], repeats=2)
-        )
+    yield from command_rows(name, case, path)
 
 
 def rows(sizes):
