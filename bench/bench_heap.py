@@ -75,7 +75,7 @@ def time_refscope(name, size, path):
     figures["gc"] = best_time(lambda: gc.get_referrers(root[0]))
     for question in ("report", "top", "cycles", "audit"):
         figures[question + "()"] = best_time(
-            lambda ask=question: getattr(refscope.load(path), ask)(), 1
+            lambda ask=question: getattr(refscope.load(path), ask)(), 2
         )
     return {**figures, "objects": census.objects, "references": census.references}
 

@@ -49,13 +49,32 @@ mark_carriers(Cut *cut, const Nodes *targets, const bool *is_excluded)
     return marked;
 }
 
+/* Per object, whether it refers to any of `objects`. */
+static bool *
+find_referrers(const Cut *cut, const Nodes *objects)
+{
+    const Graph *backward = &heap_referrers(cut->heap)->graph;
+    bool *refers = ALLOCATE(cut->arena, bool, cut->heap->snapshot->object_count);
+    ARRAY_EACH (object, objects) {
+        EACH_EDGE (back, backward, *object) {
+            refers[backward->targets[back]] = true;
+        }
+    }
+    return refers;
+}
+
+/* In the order of the search, so that the best paths come first. */
 static void
-find_ways_in(Cut *cut)
+find_ways_in(Cut *cut, const Nodes *behind_cut)
 {
     const Snapshot *snapshot = cut->heap->snapshot;
+    bool *refers = find_referrers(cut, behind_cut);
     cut->ways_in.count = 0;
     for (uint32_t index = 0; index < cut->search->reached_count; index++) {
         Node source = cut->search->order[index];
+        if (!refers[source]) {
+            continue;
+        }
         EACH_REFERENCE (edge, snapshot, source) {
             Node target = snapshot->targets[edge];
             if (is_behind_cut(cut, target) && cut->onward[source] != edge + 1 &&
@@ -69,6 +88,7 @@ find_ways_in(Cut *cut)
             ARRAY_PUSH(cut->arena, &cut->ways_in, (WayIn){NO_NODE, NO_EDGE, *root});
         }
     }
+    arena_free(refers);
 }
 
 /* An object on the path to a way in is no mere carrier: cutting above it would cut that way too.
@@ -101,7 +121,7 @@ find_cut(Heap *heap, Arena *arena, const Nodes *targets)
     /* A second round settles it, unless a chain of carriers now passes the limit on depth. */
     for (int round = 0; round <= DEEPEST_CARRIER; round++) {
         Nodes marked = mark_carriers(&cut, targets, is_excluded);
-        find_ways_in(&cut);
+        find_ways_in(&cut, &marked);
         if (!exclude_paths_to_ways(&cut, is_excluded)) {
             return cut;
         }
@@ -109,6 +129,6 @@ find_cut(Heap *heap, Arena *arena, const Nodes *targets)
             cut.onward[*object] = 0;
         }
     }
-    find_ways_in(&cut);
+    find_ways_in(&cut, targets);
     return cut;
 }

@@ -110,6 +110,19 @@ heap_modules(Heap *heap)
     return heap->modules;
 }
 
+bool
+heap_has_module(Heap *heap, Node object)
+{
+    if (heap->module_set == NULL) {
+        Map set = {.arena = heap->arena};
+        ARRAY_EACH (module, heap_modules(heap)) {
+            *map_slot(&set, *module) = true;
+        }
+        heap->module_set = KEEP(heap, set);
+    }
+    return map_get(heap->module_set, object) == true;
+}
+
 Node
 heap_globals_of(const Heap *heap, Node module, Edge *edge)
 {

@@ -34,7 +34,7 @@ typedef struct {
     const Dominators *dominators;
     const uint64_t *retained;
     const Referrers *referrers;
-    const Map *by_address;
+    const Map *by_address, *module_set;
     unsigned scans;
 } Heap;
 
@@ -73,6 +73,7 @@ const Nodes *heap_named_roots(Heap *heap);
 
 /* The modules in sys.modules. */
 const Nodes *heap_modules(Heap *heap);
+bool heap_has_module(Heap *heap, Node object);
 
 /* The dict of a module's globals, or NO_NODE. `*edge` receives the reference to it. */
 Node heap_globals_of(const Heap *heap, Node module, Edge *edge);

@@ -122,15 +122,8 @@ introduce(Writer *writer, Node object)
 static bool
 is_imported_module(Heap *heap, Node object)
 {
-    if (snapshot_role(heap->snapshot, object) != ROLE_MODULE) {
-        return false;
-    }
-    ARRAY_EACH (module, heap_modules(heap)) {
-        if (*module == object) {
-            return true;
-        }
-    }
-    return heap->snapshot->flags[object] & OBJECT_ROOT;
+    return snapshot_role(heap->snapshot, object) == ROLE_MODULE &&
+           (heap->snapshot->flags[object] & OBJECT_ROOT || heap_has_module(heap, object));
 }
 
 static void
