@@ -181,6 +181,19 @@ file_close(OpenFile *file)
     close(file->descriptor);
 }
 
+size_t
+file_read_regular(const char *path, void *bytes, size_t most)
+{
+    OpenFile file;
+    Error ignored;
+    size_t length = 0;
+    if (!names_special_file(path) && file_open(&file, path, &ignored)) {
+        length = file_read(&file, bytes, most, &length, &ignored) ? length : 0;
+        file_close(&file);
+    }
+    return length;
+}
+
 uint64_t
 stream_identity(FILE *stream)
 {

@@ -40,6 +40,9 @@ bool file_open(OpenFile *file, const char *path, Error *error);
 bool file_read(OpenFile *file, void *bytes, size_t length, size_t *length_read, Error *error);
 void file_close(OpenFile *file);
 
+/* Returns the length read: 0 for any failure, and for a pipe or a device, which are not opened. */
+size_t file_read_regular(const char *path, void *bytes, size_t most);
+
 /* A number for the file behind a stream, which changes if its descriptor is closed and reused. */
 uint64_t stream_identity(FILE *stream);
 

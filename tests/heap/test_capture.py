@@ -375,6 +375,30 @@ def test_secrets_stay_out_of_the_file(tmp_path):
         assert b"hunter2_" + kind.encode() in values
 
 
+def test_a_global_is_named_only_if_its_module_declares_it(tmp_path):
+    (tmp_path / "job.py").write_text("import os\nleftover_größe = [[]]\nunused_limit = 1000\n")
+    python(
+        """
+        import os, sys, types, refscope
+        sys.path.insert(0, "")
+        import job
+        made, piped = types.ModuleType("made"), types.ModuleType("piped")
+        os.mkfifo("pipe")
+        piped.__file__ = "pipe"
+        for module in job, os, sys, made, piped:
+            setattr(module, "".join(["hunter", "2_list"]), [])
+            setattr(module, "".join(["hunter", "2_number"]), 1.5)
+        setattr(sys, "last_" + "traceback".lower(), [])
+        refscope.snapshot().save("default")
+    """,
+        cwd=tmp_path,
+    )
+    default = (tmp_path / "default").read_bytes()
+    assert b"hunter2" not in default
+    for name in ("leftover_größe", "unused_limit", "last_traceback"):
+        assert name.encode() in default
+
+
 def test_hostile_names_stay_text():
     hostile = type("a\n\x1b[31m\u202eb", (), {"__module__": "m\udc80\0"})()
     impostor = type("list", (), {"__module__": 5})()

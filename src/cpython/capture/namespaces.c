@@ -51,9 +51,9 @@ is_definition(PyObject *value)
 
 /* A key may be the user's data, as in SimpleNamespace(**row), so it is kept only on evidence that
  * it is not. The best is that live code uses it. But the code that ran a module or a class body is
- * gone, so there it is enough that the key looks as the compiler leaves one, or names a method. */
+ * gone, so there it is enough that the key names a definition, or is in the module's source. */
 static bool
-is_program_name(const Walk *walk, DictEntry entry, PyObject *owner)
+is_program_name(Walk *walk, DictEntry entry, PyObject *owner, ModuleSource *source)
 {
     if (is_name_in_code(walk, entry.key)) {
         return true;
@@ -65,17 +65,20 @@ is_program_name(const Walk *walk, DictEntry entry, PyObject *owner)
         return is_definition(entry.value) ||
                ((PyTypeObject *)owner)->tp_flags & Py_TPFLAGS_IMMUTABLETYPE;
     }
-    return PyModule_Check(owner) && PyUnicode_IsIdentifier(entry.key);
+    return PyModule_Check(owner) && PyUnicode_IsIdentifier(entry.key) &&
+           (is_definition(entry.value) || is_declared_global(walk, source, entry.key, entry.value));
 }
 
 static void
-name_dict_entries(Walk *walk, Label *labels, const PyDictObject *dict, PyObject *owner)
+name_dict_entries(Walk *walk, Label *labels, const PyDictObject *dict, Node owner_row)
 {
+    PyObject *owner = walk_object(walk, owner_row);
+    ModuleSource source = {.module = owner_row};
     LabelKind kind = PyModule_Check(owner) ? LABEL_GLOBAL : LABEL_ATTRIBUTE;
     for (Py_ssize_t index = 0; index < dict_entry_count(dict); index++) {
         DictEntry entry = dict_entry(dict, index);
         if (entry.value != NULL) {
-            bool shown = is_program_name(walk, entry, owner);
+            bool shown = is_program_name(walk, entry, owner, &source);
             *labels = label_new(kind, shown ? name_of_string(walk, entry.key) : NO_NAME);
             labels += dict->ma_values ? 1 : 2;
         }
@@ -88,7 +91,7 @@ name_entries(Walk *walk, Node container, Node owner)
     Label *labels = &walk->snapshot->labels[walk->snapshot->first_reference[container]];
     PyObject *object = walk_object(walk, container), *owner_object = walk_object(walk, owner);
     if (PyDict_Check(object)) {
-        name_dict_entries(walk, labels, (PyDictObject *)object, owner_object);
+        name_dict_entries(walk, labels, (PyDictObject *)object, owner);
     }
     else if (PyTuple_Check(object) && PyFunction_Check(owner_object)) {
         name_cells(walk, labels, object, owner_object);

@@ -84,7 +84,8 @@ struct Walk {
     uint32_t *tallies; /* per row; all zero between uses */
     size_t tally_count;
     Nodes ours;
-    int *depths; /* per instruction of the frame being read */
+    char *source_text; /* of the module whose globals are being named */
+    int *depths;       /* per instruction of the frame being read */
 };
 
 static inline PyObject *
@@ -184,6 +185,15 @@ Reader read_lru_cache, read_lru_link, read_datetime, read_time, read_bytes_io, r
 /* namespaces.c */
 void emit_namespace(Walk *walk, PyObject *container, Label label);
 void name_entries(Walk *walk, Node container, Node owner);
+
+/* globals.c */
+typedef struct {
+    Node module; /* the rest starts as zero */
+    bool was_read, is_interactive;
+    size_t length, position, misses; /* in the walk's `source_text` */
+} ModuleSource;
+
+bool is_declared_global(Walk *walk, ModuleSource *source, PyObject *name, PyObject *value);
 
 /* naming.c */
 Name name_of_string(Walk *walk, PyObject *string);
