@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import contextvars
 import functools
 import gc
 import operator
@@ -141,6 +142,23 @@ def test_paths_read_as_python(app):
         "app.task.keywords[*]",
     ]
     assert "app.rows[1]['key']" in paths(Target, values=True)
+
+
+@pytest.mark.parametrize("base", [threading.local, type("Subclass", (threading.local,), {})])
+def test_attribute_of_a_thread_local(app, base):
+    app.LOCAL = base()
+    app.LOCAL.pending = [Target(), Target()]
+    assert paths(Target) == [f"app.LOCAL → {base.__name__} → threads[*].pending[*]"]
+
+
+@pytest.mark.parametrize("others", [0, 100])
+def test_context_variable(app, others):
+    app.CONTEXT = contextvars.Context()
+    for number in range(others):
+        app.CONTEXT.run(contextvars.ContextVar(f"other{number}").set, number)
+    app.CONTEXT.run(contextvars.ContextVar("request").set, Target())
+    app.CONTEXT.run(contextvars.ContextVar(f"secret{others}").set, [Target()])
+    assert paths(Target) == ["app.CONTEXT → variable request", "app.CONTEXT → variable[0]"]
 
 
 def test_stack_of_a_frame_that_is_inside_c(app):

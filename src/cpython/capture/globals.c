@@ -12,19 +12,23 @@ enum {
     LONGEST_SMALL_STRING = 1000,
 };
 
-/* sys.last_traceback, say. */
+/* sys.last_traceback and sys.__stdout__, say. */
 static bool
 is_built_into_interpreter(PyObject *name)
 {
-    return (uintptr_t)name - (uintptr_t)&_PyRuntime < sizeof _PyRuntime;
+    Text word;
+    text_of_string(&word, name);
+    return (uintptr_t)name - (uintptr_t)&_PyRuntime < sizeof _PyRuntime ||
+           (strncmp(word.text, "__", 2) == 0 && strcmp(word.text + word.length - 2, "__") == 0);
 }
 
 /* There is no source to ask. Of these modules, programs store their data only in two. */
 static bool
-is_extension(const Walk *walk, const PyModuleObject *module)
+is_extension(const Walk *walk, PyObject *module)
 {
-    return module->md_def != NULL && module->md_dict != walk->interpreter->sysdict &&
-           module->md_dict != walk->interpreter->builtins;
+    PyObject *globals = ((PyModuleObject *)module)->md_dict;
+    return PyModule_GetDef(module) != NULL && globals != walk->interpreter->sysdict &&
+           globals != walk->interpreter->builtins;
 }
 
 static bool
@@ -70,8 +74,8 @@ source_has(ModuleSource *source, const char *text, PyObject *name)
 bool
 is_declared_global(Walk *walk, ModuleSource *source, PyObject *name, PyObject *value)
 {
-    if (is_extension(walk, (PyModuleObject *)walk_object(walk, source->module)) ||
-        is_built_into_interpreter(name) || PyModule_Check(value) || PyCFunction_Check(value)) {
+    if (is_extension(walk, walk_object(walk, source->module)) || is_built_into_interpreter(name) ||
+        PyModule_Check(value) || PyCFunction_Check(value)) {
         return true;
     }
     /* A library's unused constants are many, and not worth a file each. */

@@ -111,6 +111,9 @@ learn_from_base(Walk *walk, Layout *layout, const PyTypeObject *base)
     if (known->traits & KNOWN_KEEPS_KEYS) {
         layout->traversed_as = LABEL_KEY;
     }
+    if (known->traits & KNOWN_TRANSPARENT) {
+        layout->traversed_as = LABEL_IMPLIED;
+    }
     if (known->traits & KNOWN_SINGLETON) {
         layout->flags |= OBJECT_IMMORTAL;
     }

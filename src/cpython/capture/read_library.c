@@ -48,6 +48,67 @@ read_lru_cache(Walk *walk, PyObject *object)
     return 0;
 }
 
+/* ---- threading.local ---- */
+
+/* The field after the weak references is a dict, whose values are each thread's __dict__. */
+size_t
+read_thread_local(Walk *walk, PyObject *object)
+{
+    PyObject **weak_references = (PyObject **)((char *)object + Py_TYPE(object)->tp_weaklistoffset);
+    PyObject *by_thread = weak_references[1], *attributes;
+    emit(walk, by_thread, named_label(walk, LABEL_INTERNAL, "threads"));
+    for (Py_ssize_t position = 0;
+         by_thread != NULL && PyDict_Next(by_thread, &position, NULL, &attributes);) {
+        emit_namespace(walk, attributes,
+                       label_with_strength(walk->labels.dict_of, STRENGTH_BORROWED));
+    }
+    return 0;
+}
+
+/* ---- contextvars ---- */
+
+/* A Context is a tree of these. A pair with no variable holds a further node. */
+typedef struct {
+    PyObject_VAR_HEAD uint32_t bitmap;
+    struct {
+        PyObject *variable, *value;
+    } pairs[];
+} ContextNode;
+
+typedef struct {
+    PyObject_HEAD
+    PyObject *name;
+} ContextVariable;
+
+/* A name that is not interned was no literal, and may have been made from data. */
+static Label
+label_of_variable(Walk *walk, PyObject *variable)
+{
+    PyObject *name = ((ContextVariable *)variable)->name;
+    Text text;
+    text_clear(&text);
+    text_append(&text, "variable");
+    if (walk->options->with_values || PyUnicode_CHECK_INTERNED(name)) {
+        text_append(&text, " ");
+        text_append_string(&text, name, SIZE_MAX);
+    }
+    return named_label(walk, LABEL_INTERNAL, text.text);
+}
+
+size_t
+read_context_node(Walk *walk, PyObject *object)
+{
+    const ContextNode *node = (ContextNode *)object;
+    for (Py_ssize_t index = 0; index < Py_SIZE(object) / 2; index++) {
+        PyObject *variable = node->pairs[index].variable;
+        if (variable != NULL && PyContextVar_CheckExact(variable)) {
+            emit(walk, node->pairs[index].value, label_of_variable(walk, variable));
+            emit(walk, variable, label_new(LABEL_KEY, NO_NAME));
+        }
+    }
+    return read_items_size(walk, object);
+}
+
 /* ---- datetime ---- */
 
 size_t

@@ -142,11 +142,12 @@ typedef struct {
 } KnownField;
 
 typedef enum {
-    KNOWN_COMPLETE = 1,    /* the reader and fields cover all that tp_traverse reports */
-    KNOWN_SEQUENCE = 2,    /* tp_traverse reports its items in order */
-    KNOWN_SINGLETON = 4,   /* never freed, even on 3.11 */
-    KNOWN_NO_MEMBERS = 8,  /* tp_members lists pointers that the reader covers */
-    KNOWN_KEEPS_KEYS = 16, /* tp_traverse adds a second reference to each key */
+    KNOWN_COMPLETE = 1,     /* the reader and fields cover all that tp_traverse reports */
+    KNOWN_SEQUENCE = 2,     /* tp_traverse reports its items in order */
+    KNOWN_SINGLETON = 4,    /* never freed, even on 3.11 */
+    KNOWN_NO_MEMBERS = 8,   /* tp_members lists pointers that the reader covers */
+    KNOWN_KEEPS_KEYS = 16,  /* tp_traverse adds a second reference to each key */
+    KNOWN_TRANSPARENT = 32, /* what tp_traverse reports needs no mention in a path */
 } KnownTraits;
 
 typedef struct {
@@ -180,7 +181,7 @@ void read_unrecorded_stack(Walk *walk, Frame *frame);
 
 /* read_library.c */
 Reader read_lru_cache, read_lru_link, read_datetime, read_time, read_bytes_io, read_string_io,
-    read_c_data, read_numpy_array;
+    read_thread_local, read_context_node, read_c_data, read_numpy_array;
 
 /* namespaces.c */
 void emit_namespace(Walk *walk, PyObject *container, Label label);
