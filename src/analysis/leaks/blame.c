@@ -11,7 +11,8 @@ enum {
 typedef struct {
     Suspect suspect;
     int64_t amount;
-    size_t rank; /* for equal evidence, the lower the likelier */
+    size_t rank;    /* for equal evidence, the lower the likelier */
+    int64_t misfit; /* how far the amount is from what leaked */
 } Charge;
 
 typedef ARRAY(Charge) Charges;
@@ -286,32 +287,28 @@ try_python_code(Trial *trial)
 /* ---- The verdict ---- */
 
 static int
-by_amount(const void *left, const void *right)
+by_misfit(const void *left, const void *right)
 {
     const Charge *first = left, *second = right;
-    return first->amount != second->amount ? COMPARE(second->amount, first->amount)
+    return first->misfit != second->misfit ? COMPARE(first->misfit, second->misfit)
                                            : COMPARE(first->rank, second->rank);
 }
 
-static bool
-fits(const Charge *line, int64_t leaked)
-{
-    return 8 * llabs(line->amount - leaked) <= leaked;
-}
-
 /* Where some lines account for just what leaked, the others are correct code that was not
- * understood. Unless all are needed to make up the amount, that is. */
+ * understood. Otherwise all stay, the nearest first: several may make up the amount, and for a rare
+ * leak that is only an estimate. */
 static void
 keep_best_charges(Trial *trial, int64_t leaked)
 {
     Charges fitting = {0};
     ARRAY_EACH (line, &trial->charges) {
-        if (fits(line, leaked)) {
+        line->misfit = llabs(line->amount - leaked);
+        if (8 * line->misfit <= leaked) {
             ARRAY_PUSH(trial->arena, &fitting, *line);
         }
     }
     trial->charges = fitting.count > 0 ? fitting : trial->charges;
-    ARRAY_SORT(&trial->charges, by_amount);
+    ARRAY_SORT(&trial->charges, by_misfit);
 }
 
 static void
