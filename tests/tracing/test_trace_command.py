@@ -232,6 +232,27 @@ def test_the_trace_survives_any_ending(traced, ending, status):
 
 
 @pytest.mark.once
+def test_a_crash_on_a_small_signal_stack_does_not_overflow_it(traced):
+    source = """
+        import ctypes, faulthandler, mmap
+        class Late: pass
+        held = [Late()]
+        faulthandler.enable()
+        libc, stack = ctypes.CDLL(None), (ctypes.c_size_t * 3)()  # start, flags, size
+        libc.sigaltstack(None, stack)
+        guard = 1 << 20
+        pages = mmap.mmap(-1, guard + stack[2])
+        start = ctypes.addressof(ctypes.c_char.from_buffer(pages))
+        assert libc.mprotect(ctypes.c_void_p(start), guard, 0) == 0
+        stack[0] = start + guard
+        assert libc.sigaltstack(stack, None) == 0
+        faulthandler._sigsegv()
+        """
+    _, trace = traced(source, "--type", "Late", status=-signal.SIGSEGV)
+    assert births(trace) == [4]
+
+
+@pytest.mark.once
 def test_native_stacks_limit_and_summary():
     source = "class Late: pass\nlate = Late()\nheld = []\nfor _ in range(99): held.append(late)"
     text = cli("trace", "--type", "Late", "--native", "--limit", "3", "-c", source).stderr
