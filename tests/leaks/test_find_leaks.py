@@ -13,6 +13,7 @@ import pytest
 
 import refscope
 from refscope import find_leaks
+from support import python
 
 KEPT = []
 TURNS = itertools.count(1000)
@@ -237,3 +238,13 @@ def test_a_library_container_keeps_things_on_behalf_of_its_module(monkeypatch):
 
     assert find_leaks(operation).failed
     assert not find_leaks(operation, ignore=["hoarder"]).failed
+
+
+@pytest.mark.once
+def test_a_rising_peak_that_is_freed_each_time_is_no_native_growth():
+    source = """
+        import itertools, refscope
+        sizes = itertools.count(1000, 300)
+        print(refscope.find_leaks(lambda: [object() for _ in range(next(sizes))], calls=8).failed)
+    """
+    assert python(source) == "False\n"

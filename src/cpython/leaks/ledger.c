@@ -339,6 +339,12 @@ ledger_list_objects(Ledger *ledger, Arena *arena, Objects *objects, Error *error
 }
 
 size_t
+ledger_own_bytes(const Ledger *ledger)
+{
+    return ledger->blocks.capacity * sizeof(Block) + ledger->index.capacity * sizeof(MapEntry);
+}
+
+size_t
 ledger_count_objects(const Ledger *ledger, Batch batch)
 {
     size_t count = 0;

@@ -52,6 +52,8 @@ void ledger_observe(Ledger *ledger, LedgerObserver observer);
  * learns which types there are now, and appends the live objects. */
 bool ledger_list_objects(Ledger *ledger, Arena *arena, Objects *objects, Error *error);
 
+size_t ledger_own_bytes(const Ledger *ledger);
+
 /* How many blocks of a batch hold a live object. */
 size_t ledger_count_objects(const Ledger *ledger, Batch batch);
 

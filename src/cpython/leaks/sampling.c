@@ -20,35 +20,37 @@ settle_heap(void)
     }
 }
 
-/* pymalloc gives this figure only in print, with commas. It is 0 under any hook. */
+/* pymalloc gives its figures only in print, with commas. They are 0 under any hook. */
 static int64_t
-pymalloc_bytes(void)
+figure_after(const char *report, const char *label)
+{
+    int64_t figure = 0;
+    const char *next = strstr(report, label);
+    for (; next != NULL && *next != '\n' && *next != '\0'; next++) {
+        figure = Py_ISDIGIT(*next) ? 10 * figure + (*next - '0') : figure;
+    }
+    return figure;
+}
+
+/* pymalloc's arenas and the ledger's tables grow with the most objects that were ever alive, which
+ * is no leak. What is really left in the arenas counts as allocated. */
+Footprint
+measure_footprint(Ledger *ledger)
 {
     char report[16384] = "";
+    ledger_suspend(ledger);
     FILE *stream = fmemopen(report, sizeof report - 1, "w");
     if (stream != NULL) {
         _PyObject_DebugMallocStats(stream);
         fclose(stream);
     }
-    int64_t bytes = 0;
-    const char *next = strstr(report, "# bytes in allocated blocks");
-    for (; next != NULL && *next != '\n' && *next != '\0'; next++) {
-        bytes = Py_ISDIGIT(*next) ? 10 * bytes + (*next - '0') : bytes;
-    }
-    return bytes;
-}
-
-Footprint
-measure_footprint(Ledger *ledger)
-{
-    ledger_suspend(ledger);
-    int64_t allocated = pymalloc_bytes();
-    allocated += usage_malloc_bytes();
+    int64_t allocated = figure_after(report, "# bytes in allocated blocks") + usage_malloc_bytes();
     ledger_resume(ledger);
+    int64_t high_water = figure_after(report, "bytes/arena") + (int64_t)ledger_own_bytes(ledger);
     return (Footprint){{
         [GAUGE_ALLOCATED] = allocated,
-        [GAUGE_MAPPED] = usage_mapped_bytes(),
-        [GAUGE_RESIDENT] = (int64_t)process_memory_use().resident,
+        [GAUGE_MAPPED] = usage_mapped_bytes() - high_water,
+        [GAUGE_RESIDENT] = (int64_t)process_memory_use().resident - high_water,
     }};
 }
 
