@@ -1,5 +1,9 @@
 #include "analysis/leaks/round.h"
 
+enum {
+    LEAST_CALLS_FOR_MAPPINGS = 100,
+};
+
 /* Growth below these is lost in the allocators' caches, or in pages that are touched for the first
  * time as allocations wander. */
 static const struct {
@@ -133,6 +137,14 @@ add_native_growth(Study *study, const Sample *sample, Footprint before, Footprin
     }
 }
 
+/* Mappings come in lumps, which a handful of slow calls can spread evenly by chance. */
+static int64_t
+least_in_all(const Batches *batches, Gauge gauge)
+{
+    bool is_brief = gauge == GAUGE_MAPPED && batches->calls[BATCH_LONG] < LEAST_CALLS_FOR_MAPPINGS;
+    return least_growth[is_brief ? GAUGE_RESIDENT : gauge].in_all;
+}
+
 static bool
 memory_is_steady(const Trend *trend, const Batches *batches, Gauge gauge)
 {
@@ -142,7 +154,7 @@ memory_is_steady(const Trend *trend, const Batches *batches, Gauge gauge)
         }
     }
     return trend_is_steady(trend, batches) &&
-           (batches->count < BATCH_COUNT || trend_total(trend) >= least_growth[gauge].in_all);
+           (batches->count < BATCH_COUNT || trend_total(trend) >= least_in_all(batches, gauge));
 }
 
 /* Objects that leak may own memory that their sizes leave out, so they are the likelier cause. */
