@@ -226,7 +226,8 @@ def test_returning_a_borrowed_reference_gives_the_python_line_and_is_survived(pl
 def test_none_is_checked_only_where_it_is_mortal(planted_c):
     leaks = find_leaks(lambda: planted_c.none_returned(0))
     if sys.version_info < (3, 12):
-        assert [(each.kind, each.path) for each in leaks.findings] == [("over-released", "None")]
+        [finding] = leaks.findings
+        assert (finding.kind, finding.type, finding.path) == ("over-released", "NoneType", "None")
     else:
         assert not leaks.findings
         assert "immortal objects" in str(leaks)
